@@ -1,0 +1,40 @@
+"""An OpenGL context on any machine, with or without a screen."""
+
+import importlib
+import os
+import sys
+from ctypes.util import find_library
+from typing import Any
+
+from dreamavoid_gym.errors import DreamAvoidError
+
+INSTALL_HINT = (
+    "On Debian or Ubuntu: apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri. "
+    "On Fedora: dnf install mesa-libEGL mesa-libGL mesa-dri-drivers."
+)
+
+
+def choose_backend() -> str:
+    """Return MuJoCo's GL backend, and name it in `MUJOCO_GL` for simulators that read it. A user's choice stands."""
+    if not os.environ.get("MUJOCO_GL"):
+        if sys.platform != "linux":
+            os.environ["MUJOCO_GL"] = "cgl" if sys.platform == "darwin" else "glfw"
+        elif find_library("EGL"):
+            os.environ["MUJOCO_GL"] = "egl"
+        elif find_library("OSMesa"):
+            os.environ["MUJOCO_GL"] = "osmesa"
+        else:
+            raise DreamAvoidError(f"Rendering needs libEGL, which is not installed. {INSTALL_HINT}")
+    return os.environ["MUJOCO_GL"].strip().lower()
+
+
+def open_context(width: int, height: int) -> Any:
+    """Return a current GL context. The backend is imported by name, so it works after `import mujoco` too."""
+    backend = choose_backend()
+    module = f"mujoco.{backend}" if backend in ("egl", "osmesa", "cgl") else "mujoco.glfw"
+    try:
+        context = importlib.import_module(module).GLContext(width, height)
+        context.make_current()
+    except (ImportError, AttributeError, OSError, RuntimeError) as error:
+        raise DreamAvoidError(f"Cannot start OpenGL through {backend}: {error}\n{INSTALL_HINT}") from error
+    return context
