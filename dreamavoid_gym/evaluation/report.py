@@ -1,0 +1,97 @@
+"""Summarise episodes or trials in the JSON form of `dreamavoid report`, which docs/reports.md describes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.comparison import compare
+from dreamavoid_gym.evaluation.results import EpisodeResult, load_results
+from dreamavoid_gym.evaluation.sheet import quoted
+from dreamavoid_gym.evaluation.statistics import wilson_interval
+from dreamavoid_gym.evaluation.tables import format_report
+from dreamavoid_gym.evaluation.tally import METHOD_ORDER, Tallies, Tally, Task, tally_results
+from dreamavoid_gym.evaluation.trials import read_trials
+
+__all__ = ["format_report", "summarise_results", "summarise_source"]
+
+
+def summarise_results(results: Iterable[EpisodeResult], reference: str | None = None) -> dict[str, Any]:
+    """Summarise episodes, comparing every method with `reference`: by default `base`, if it ran."""
+    return _summarise(tally_results(results), reference)
+
+
+def summarise_source(source: Path, reference: str | None = None) -> dict[str, Any]:
+    """Summarise a run folder or a trials file."""
+    return _summarise(tally_results(load_results(source)) if source.is_dir() else read_trials(source), reference)
+
+
+def _summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
+    if not tallies:
+        raise DreamAvoidError("There is nothing to report: no episode has finished yet.")
+    reference = _find_reference(tallies, reference)
+    rank = {method: place for place, method in enumerate(METHOD_ORDER)}
+    order = sorted(tallies, key=lambda method: (method != reference, rank.get(method, len(rank)), method.casefold()))
+    benchmarks: dict[str, Tallies] = defaultdict(lambda: defaultdict(dict))
+    tasks: dict[Task, dict[str, Any]] = defaultdict(dict)
+    for method in order:
+        for task, tally in tallies[method].items():
+            tasks[task][method] = _success([tally])
+            if task.benchmark is not None:
+                benchmarks[task.benchmark][method][task] = tally
+    return {
+        **_pool({method: tallies[method] for method in order}, reference),
+        "tasks": [{"benchmark": task.benchmark, "task": task.name, "methods": tasks[task]} for task in tasks],
+        "benchmarks": {name: _pool(part, reference) for name, part in benchmarks.items()},
+    }
+
+
+def _find_reference(methods: Collection[str], wanted: str | None) -> str | None:
+    if wanted is None:
+        return "base" if "base" in methods else None
+    if wanted in methods:
+        return wanted
+    alike = [method for method in methods if method.casefold() == wanted.casefold()]
+    if len(alike) != 1:
+        choices = ", ".join(map(quoted, sorted(methods)))
+        raise DreamAvoidError(f"The reference {quoted(wanted)} is not among the methods. Choose one of: {choices}.")
+    return alike[0]
+
+
+def _pool(tallies: Tallies, reference: str | None) -> dict[str, Any]:
+    methods = {method: _describe(method, tasks.values()) for method, tasks in tallies.items()}
+    if reference is None or reference not in tallies:  # One benchmark of several may lack it.
+        return {"reference": None, "methods": methods, "comparisons": []}
+    comparisons = [
+        {"method": method, "reference": reference, **compare(tasks, tallies[reference])}
+        for method, tasks in tallies.items()
+        if method != reference
+    ]
+    return {"reference": reference, "methods": methods, "comparisons": comparisons}
+
+
+def _success(tallies: Collection[Tally]) -> dict[str, Any]:
+    successes, trials = sum(tally.successes for tally in tallies), sum(tally.trials for tally in tallies)
+    return {
+        "successes": successes,
+        "trials": trials,
+        "errors": sum(tally.errors for tally in tallies),
+        "rate": successes / trials if trials else None,
+        "ci": list(wilson_interval(successes, trials)),
+    }
+
+
+def _describe(method: str, tallies: Collection[Tally]) -> dict[str, Any]:
+    success = _success(tallies)
+    recorded = any(tally.interventions is not None for tally in tallies)
+    interventions = sum(tally.interventions or 0 for tally in tallies)
+    seconds = sum(tally.intervention_seconds for tally in tallies)
+    return {
+        **success,
+        "privileged": method.casefold() == "oracle" or any(tally.privileged for tally in tallies),
+        "interventions_per_episode": interventions / success["trials"] if recorded and success["trials"] else None,
+        "seconds_per_intervention": seconds / interventions if interventions else None,
+        "fallbacks": sum(tally.fallbacks for tally in tallies) if recorded else None,
+        "proposers": sorted({proposer for tally in tallies for proposer in tally.proposers}),
+    }
