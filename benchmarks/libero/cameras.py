@@ -6,7 +6,6 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from gymnasium.error import ClosedEnvironmentError
 from PIL import Image
 
 from benchmarks.libero.scene import Sensed
@@ -50,8 +49,6 @@ class Cameras:
 
     def draw(self, sensed: Sensed, camera: str, size: int) -> np.ndarray:
         """Return one camera's picture turned by 180°, as the published policies were trained on it."""
-        if not self.close.alive:
-            raise ClosedEnvironmentError("This environment is closed and can no longer draw.")
         model, data = self._model, self._data
         data.qpos[:] = sensed.qpos
         mujoco.mj_kinematics(model, data)

@@ -49,6 +49,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         self._reader = BasketReader(self._scene) if has_demonstrator(task) else None
         self._reading: Reading | None = None
         self._steps: int | None = None
+        self._closed = False
 
         image = (self._cameras.size, self._cameras.size, 3)
         self.observation_space = spaces.Dict(
@@ -62,6 +63,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """A test seed starts from official state `seed % 50`; any other, or none, from a fresh placement."""
+        self._check_open()
         super().reset(seed=seed)
         if seed is None:
             seed = int(self.np_random.integers(TEST_SEED_LIMIT, 2**32))
@@ -111,9 +113,17 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         return lambda: script.act(self._current_reading(), self._scene.sensed.state)
 
     def close(self) -> None:
-        self._cameras.close()
+        if not self._closed:
+            self._closed = True
+            self._cameras.close()
+            self._scene.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise gym.error.ClosedEnvironmentError("This environment is closed.")
 
     def _steps_taken(self) -> int:
+        self._check_open()
         if self._steps is None:
             raise gym.error.ResetNeeded("Call reset() first.")
         return self._steps

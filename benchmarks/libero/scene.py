@@ -1,5 +1,6 @@
 """One task's physics: LIBERO's resets and steps, bit for bit, with the redundant work left out."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,6 +115,11 @@ class Scene:
         self._robot.controller.new_update = True
         self._robot.gripper.current_action = saved.finger_command.copy()
         self.sensed = saved.sensed
+
+    def close(self) -> None:
+        """robosuite's reference cycles would otherwise keep every closed task's textures in memory."""
+        del self.libero, self._robot
+        gc.collect()
 
     def _place(self) -> None:
         """Do what a hard reset does, without compiling the model again."""
