@@ -9,10 +9,15 @@
 - `geometry` (float array): the few numbers that decide the outcome, such as a plug's offset from its socket.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Protocol, runtime_checkable
 
+import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+SUCCESS_KEYS = ("is_success", "success")
 
 
 @runtime_checkable
@@ -38,3 +43,30 @@ class Branchable(Protocol):
 class Demonstrated(Protocol):
     def demonstrator(self, seed: int) -> Callable[[], np.ndarray]:
         """Return a script for the episode just reset; each call reads the simulator and gives the next action."""
+
+
+def succeeded(info: Mapping[str, Any]) -> bool:
+    return any(info.get(key, False) for key in SUCCESS_KEYS)
+
+
+def bare_simulator(env: gym.Env) -> gym.Env | None:
+    """Return `env.unwrapped`, or None if a wrapper might read or change the observations and actions."""
+    while isinstance(env, gym.Wrapper):
+        if not (isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit) or getattr(env, "transparent", False)):
+            return None
+        env = env.env
+    return env
+
+
+@contextmanager
+def cameras_switched(simulator: Any, on: bool) -> Iterator[None]:
+    """Set `cameras_on` for a while, if the simulator has it."""
+    before = getattr(simulator, "cameras_on", None)
+    if before is None:
+        yield
+        return
+    simulator.cameras_on = on
+    try:
+        yield
+    finally:
+        simulator.cameras_on = before

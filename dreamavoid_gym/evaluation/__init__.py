@@ -1,0 +1,1 @@
+"""Running episodes, keeping their results, and reporting on them."""

@@ -11,8 +11,9 @@ from dreamavoid_gym.evaluation.results import EpisodeResult, load_results
 from dreamavoid_gym.evaluation.sheet import quoted
 from dreamavoid_gym.evaluation.statistics import wilson_interval
 from dreamavoid_gym.evaluation.tables import format_report
-from dreamavoid_gym.evaluation.tally import METHOD_ORDER, Tallies, Tally, Task, tally_results
+from dreamavoid_gym.evaluation.tally import Tallies, Tally, Task, tally_results
 from dreamavoid_gym.evaluation.trials import read_trials
+from dreamavoid_gym.methods import METHODS
 
 __all__ = ["format_report", "summarise_results", "summarise_source"]
 
@@ -31,7 +32,7 @@ def _summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     if not tallies:
         raise DreamAvoidError("There is nothing to report: no episode has finished yet.")
     reference = _find_reference(tallies, reference)
-    rank = {method: place for place, method in enumerate(METHOD_ORDER)}
+    rank = {method: place for place, method in enumerate(METHODS)}
     order = sorted(tallies, key=lambda method: (method != reference, rank.get(method, len(rank)), method.casefold()))
     benchmarks: dict[str, Tallies] = defaultdict(lambda: defaultdict(dict))
     tasks: dict[Task, dict[str, Any]] = defaultdict(dict)

@@ -9,19 +9,6 @@ from typing import NamedTuple
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.results import EpisodeResult
 
-# The presets by name only: their own table needs torch, which a report should not wait for.
-METHOD_ORDER = (
-    "base",
-    "random",
-    "repeated-ode",
-    "gpc-rank",
-    "da-vanilla",
-    "da-abl",
-    "dreamavoid",
-    "consensus",
-    "oracle",
-)
-
 
 class Task(NamedTuple):
     """One stratum. Two benchmarks may use the same name for different tasks."""

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.sheet import Row, quoted, read_sheet
-from dreamavoid_gym.evaluation.tally import METHOD_ORDER, Tallies, Tally, Task
+from dreamavoid_gym.evaluation.tally import Tallies, Tally, Task
+from dreamavoid_gym.methods import METHODS
 
 _OUTCOMES = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "success", "pass"), True),
@@ -66,7 +67,7 @@ def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
         raise row.bad_cell(column, f"Name the {column} on every row, and delete rows that are not trials.")
     key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
     # A preset keeps its own spelling, which scripts use as a JSON key.
-    preset = column == "method" and key in METHOD_ORDER
+    preset = column == "method" and key in METHODS
     return spellings.setdefault((column, key), key if preset else name)
 
 

@@ -1,0 +1,1 @@
+"""Scoring candidates: world models, value models and the selectors that need neither."""

@@ -1,0 +1,1 @@
+"""From demonstrations to a checkpoint. Acting never imports this."""

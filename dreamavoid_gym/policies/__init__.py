@@ -1,0 +1,1 @@
+"""Adapters that put any policy behind one of two small protocols."""

@@ -10,7 +10,7 @@ from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.report import format_report, summarise_results
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, EpisodeResult, save_result
-from dreamavoid_gym.evaluation.tally import METHOD_ORDER
+from dreamavoid_gym.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -130,7 +130,7 @@ def test_only_a_named_reference_has_to_be_there():
 
 def test_all_presets_fit_the_width_and_yardsticks_are_labelled_in_every_table():
     tasks = ["DreamAvoid/ChargerPlugging-v0", "cup"]
-    results = [result for name in METHOD_ORDER for task in tasks for result in episodes(name, "10x", task)]
+    results = [result for name in METHODS for task in tasks for result in episodes(name, "10x", task)]
     text = format_report(summarise_results(results + episodes("peek", "1", privileged=True)))
     assert max(map(len, text.splitlines())) <= 120
     assert text.count("oracle (yardstick)") == text.count("peek (yardstick)") == 3

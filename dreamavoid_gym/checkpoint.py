@@ -1,0 +1,48 @@
+"""What `dreamavoid train` learns for one policy on one task."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dreamavoid_gym.envs import BUILTIN_TASKS
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
+from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.storage import read_models
+from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder, SmallEncoder
+from dreamavoid_gym.trigger.model import TriggerModel
+
+MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, ProgressEvaluator, LastFrameEvaluator, OutcomeEvaluator)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Frozen models with no episode state, so any number of wrappers may share one."""
+
+    folder: Path
+    interface: Interface
+    settings: Settings
+    encoder: Encoder
+    trigger: TriggerModel
+    evaluators: dict[str, Any]
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Checkpoint":
+        models, manifest = read_models(Path(folder), MODEL_KINDS)
+        if not ("encoder" in models and "trigger" in models and isinstance(manifest.get("settings"), dict)):
+            raise DreamAvoidError(
+                f"{folder} holds {list(models)}; a checkpoint has an encoder, a trigger and settings."
+            )
+        encoder, trigger = models.pop("encoder"), models.pop("trigger")
+        settings = Settings().updated(**manifest["settings"])
+        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models)
+
+
+def shipped_checkpoint(env_id: str) -> Path:
+    """Return the folder of the checkpoint, with its `small` policy, that comes with a built-in task."""
+    for task, builtin_id in BUILTIN_TASKS.items():
+        if builtin_id == env_id:
+            return Path(__file__).parent / "weights" / task
+    raise DreamAvoidError(f"No checkpoint ships for {env_id}, only for {', '.join(BUILTIN_TASKS.values())}.")

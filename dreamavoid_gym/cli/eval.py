@@ -1,0 +1,23 @@
+"""`dreamavoid eval`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dreamavoid_gym.cli.flags import RunFlags, folder_name
+
+
+@dataclass(kw_only=True)
+class Eval(RunFlags):
+    """Compare methods on one environment, with paired seeds."""
+
+    env: str
+    """A Gymnasium id, or MODULE:ID if a module of yours registers it."""
+
+    def run(self) -> None:
+        from dreamavoid_gym.checkpoint import shipped_checkpoint
+        from dreamavoid_gym.evaluation.setup import Setup, Task
+        from dreamavoid_gym.policies.loading import SMALL
+
+        checkpoint = self.checkpoint or (shipped_checkpoint(self.env) if self.policy == SMALL else None)
+        setup = Setup(Task(self.env, self.env), self.policy, checkpoint)
+        self.run_and_report([setup], Path("runs", folder_name(self.env), folder_name(self.policy)))

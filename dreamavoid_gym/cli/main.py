@@ -1,0 +1,30 @@
+"""The `dreamavoid` command."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import tyro
+
+from dreamavoid_gym.cli.demo import Demo
+from dreamavoid_gym.cli.eval import Eval
+from dreamavoid_gym.cli.report import Report
+from dreamavoid_gym.cli.train import Train
+from dreamavoid_gym.errors import DreamAvoidError
+
+
+def run_command(command: Any, args: Sequence[str] | None = None, **options: Any) -> None:
+    """Parse the arguments into a dataclass and run it. What the user can mend is a message, not a traceback."""
+    try:
+        tyro.cli(command, args=args, **options).run()
+    except (DreamAvoidError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is kept; the same command with the same --out resumes.", file=sys.stderr)
+        raise SystemExit(130) from None
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    description = "Make a frozen robot policy fail less."
+    run_command(Demo | Train | Eval | Report, args, prog="dreamavoid", description=description)

@@ -1,0 +1,31 @@
+"""`dreamavoid train`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tyro
+
+from dreamavoid_gym.learning.recipe import Recipe
+
+
+@dataclass(kw_only=True)
+class Train:
+    """Learn a trigger and evaluators for a policy in an environment."""
+
+    env: str
+    """A Gymnasium id, or MODULE:ID if a module of yours registers it."""
+    policy: str = "small"
+    """small, which is trained too, or python:MODULE.ATTRIBUTE."""
+    out: Path
+    """Gets the episodes and checkpoint/. Running again with the same one resumes."""
+    seed: int = 0
+    """The training seed, from 0 to 199. Its episodes never meet a test seed."""
+    workers: int | None = None
+    """Processes that record episodes. By default one per core for the small policy, and one for any other."""
+    recipe: tyro.conf.OmitArgPrefixes[Recipe] = field(default_factory=Recipe)
+
+    def run(self) -> None:
+        from dreamavoid_gym.evaluation.setup import Task
+        from dreamavoid_gym.learning.pipeline import train
+
+        print(train(Task(self.env, self.env), self.policy, self.out, self.recipe, self.seed, self.workers))

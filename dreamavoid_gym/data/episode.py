@@ -1,0 +1,73 @@
+"""One recorded episode, stored as a compressed `.npz` of plain arrays."""
+
+import zlib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from dreamavoid_gym.errors import DreamAvoidError, MismatchError
+from dreamavoid_gym.files import whole
+
+EPISODE_FORMAT = 1
+_CAMERA_PREFIX = "images/"
+
+
+@dataclass(frozen=True)
+class Episode:
+    """T actions lie between T + 1 states. Images are kept for F of those steps, and plans for D."""
+
+    seed: int
+    success: bool
+    instruction: str
+    states: np.ndarray  # (T + 1, state_dim)
+    actions: np.ndarray  # (T, action_dim)
+    progress: np.ndarray  # (T + 1,)
+    failed: np.ndarray  # (T + 1,), true from an irreversible failure on.
+    contacts: np.ndarray  # (T + 1, stages), true from that stage's contact on.
+    geometry: np.ndarray  # (T + 1, geometry_size), where the size is 0 if the environment gives none.
+    frame_steps: np.ndarray  # (F,)
+    images: dict[str, np.ndarray]  # (F, height, width, 3) for each camera.
+    plan_steps: np.ndarray  # (D,), the steps at which a policy decided. A demonstrator has none.
+    plans: np.ndarray  # (D, replan, action_dim), whole even where the episode ended first.
+    intervened: np.ndarray  # (D,)
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {key: value for key, value in vars(self).items() if key != "images"}
+        arrays |= {_CAMERA_PREFIX + name: clip for name, clip in self.images.items()}
+        with whole(path) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, format=EPISODE_FORMAT, **arrays)
+
+    @classmethod
+    def load(cls, path: Path, images: bool = True) -> "Episode":
+        try:
+            with np.load(path) as stored:
+                if stored["format"] != EPISODE_FORMAT:
+                    raise MismatchError(
+                        f"{path} has format version {stored['format']}, but this release reads {EPISODE_FORMAT}."
+                    )
+                arrays = {field.name: stored[field.name] for field in fields(cls) if field.name != "images"}
+                cameras = [key for key in stored if images and key.startswith(_CAMERA_PREFIX)]
+                clips = {key.removeprefix(_CAMERA_PREFIX): stored[key] for key in cameras}
+        except MismatchError:
+            raise
+        except (BadZipFile, EOFError, KeyError, OSError, ValueError, zlib.error) as error:
+            raise DreamAvoidError(f"Cannot read the episode {path} ({error}). Delete it to record it again.") from error
+        return cls(images=clips, **{key: value if value.ndim else value.item() for key, value in arrays.items()})
+
+    def contact_steps(self) -> np.ndarray:
+        """Return each stage's first step in contact, or infinity."""
+        return np.where(self.contacts.any(axis=0), self.contacts.argmax(axis=0), np.inf)
+
+    def chunks_from(self, steps: np.ndarray, length: int) -> np.ndarray:
+        """Return the `length` actions that followed each step, repeating the last one past the end."""
+        return self.actions[np.minimum(steps[:, None] + np.arange(length), len(self.actions) - 1)]
+
+    def decisions(self, replan: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return (steps, plans, intervened). In a demonstration, any frame may be where a chunk starts."""
+        if len(self.plan_steps):
+            return self.plan_steps, self.plans, self.intervened
+        steps = self.frame_steps[self.frame_steps < len(self.actions)]
+        return steps, self.chunks_from(steps, replan), np.zeros(len(steps), bool)

@@ -1,0 +1,47 @@
+"""Value labels (paper, appendix C.3.2), and stand-ins for what an environment does not report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dreamavoid_gym.data.episode import Episode
+
+
+def progress_deltas(progress: np.ndarray, failed: np.ndarray, steps: np.ndarray, horizon: int) -> np.ndarray:
+    """Return z = η(t + H) − η(t) at each step, or −1 where an irreversible failure falls within the horizon."""
+    ends = np.minimum(steps + horizon, len(progress) - 1)
+    return np.where(failed[ends], -1.0, progress[ends] - progress[steps])
+
+
+def step_labels(infos: Sequence[Mapping[str, Any]], success: bool, terminated: bool) -> dict[str, np.ndarray]:
+    """Gather the optional `info` keys over an episode. A missing one is filled from time and outcome alone."""
+    last = np.arange(len(infos)) == len(infos) - 1
+    defaults: dict[str, np.ndarray] = {
+        "progress": np.linspace(0, float(success), len(infos), dtype=np.float32),
+        "failed": last & (terminated and not success),
+        "contacts": (last & (terminated or success))[:, None],
+        "geometry": np.zeros((len(infos), 0), np.float32),
+    }
+    labels = dict(defaults)
+    for key, default in defaults.items():
+        if all(key in info for info in infos[1:]):
+            # Many environments say nothing at reset.
+            values = [infos[0].get(key, infos[1][key]), *(info[key] for info in infos[1:])]
+            labels[key] = np.array(values, default.dtype).reshape(len(infos), *[-1] * (default.ndim - 1))
+    return labels
+
+
+def geometry_track(episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+    """Return a (T + 1, size) track whose changes can be dreamed, and the geometry to perceive, NaN where unknown.
+
+    Without the simulator's geometry, hindsight gives it: how far the state was from where it made its next
+    contact. Only a success shows where that should have been.
+    """
+    if episode.geometry.shape[1]:
+        return episode.geometry, episode.geometry
+    if not episode.success:
+        return episode.states, np.full_like(episode.states, np.nan)
+    contacts = np.sort(np.minimum(episode.contact_steps(), len(episode.actions))).astype(int)
+    upcoming = np.minimum(np.searchsorted(contacts, np.arange(len(episode.states))), len(contacts) - 1)
+    return episode.states, episode.states - episode.states[contacts[upcoming]]

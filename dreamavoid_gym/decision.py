@@ -1,0 +1,21 @@
+"""The record of one replan, which is what `info["dreamavoid"]` and the results hold."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Decision:
+    step: int
+    trigger: list[float] | None = None  # A score per stage, if the trigger ran.
+    intervened: bool = False  # A scored candidate ran.
+    scores: list[float] | None = None  # NaN for a candidate that was dropped or not tried.
+    chosen: int | None = None
+    fallback: str | None = None  # Why the base chunk ran although an intervention may have been due.
+    seconds: float = 0.0  # The whole decision, the policy included.
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return plain values that JSON can hold."""
+        scores = self.scores and [None if math.isnan(score) else round(score, 5) for score in self.scores]
+        return {**vars(self), "scores": scores}

@@ -1,0 +1,61 @@
+"""An environment, a policy and a checkpoint by name, so that any worker process can build its own."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
+from dreamavoid_gym.policies.protocol import Policy
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    env_id: str
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+
+    def make(self, **kwargs: Any) -> gym.Env:
+        search_working_folder()
+        try:
+            return gym.make(self.env_id, disable_env_checker=True, **self.env_kwargs, **kwargs)
+        except (gym.error.Error, ModuleNotFoundError) as error:
+            raise DreamAvoidError(
+                f"Cannot make the environment {self.env_id!r}: {error} "
+                "(One that a module of yours registers is named MODULE:ID.)"
+            ) from error
+
+
+@dataclass
+class Setup:
+    task: Task
+    policy_spec: str
+    checkpoint_folder: Path | None
+
+    @cached_property
+    def env(self) -> gym.Env:
+        return self.task.make()
+
+    @cached_property
+    def policy(self) -> Policy:
+        return load_policy(self.policy_spec, self.checkpoint_folder)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint | None:
+        return Checkpoint.load(self.checkpoint_folder) if self.checkpoint_folder else None
+
+    @property
+    def is_light(self) -> bool:
+        """Whether a copy per core is safe, and one thread each is fastest."""
+        return self.policy_spec == SMALL
+
+    def close(self) -> None:
+        if "env" in vars(self):
+            vars(self).pop("env").close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Setup, (self.task, self.policy_spec, self.checkpoint_folder)  # Only the names go to a worker.

@@ -1,0 +1,51 @@
+"""The cameras and sizes that a set of models was trained for, and the checks that refuse anything else."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dreamavoid_gym.errors import MismatchError
+from dreamavoid_gym.observation import Observation
+
+
+@dataclass(frozen=True)
+class Interface:
+    cameras: dict[str, list[int]]  # Name to height and width.
+    state_dim: int
+    action_low: list[float]
+    action_high: list[float]
+    horizon: int  # Actions in a chunk.
+    replan: int  # Actions run from each chunk.
+    absolute_actions: bool  # Actions are targets for the state, so models see them relative to it.
+
+    @property
+    def action_dim(self) -> int:
+        return len(self.action_low)
+
+    def clips(self, observation: Observation) -> list[np.ndarray]:
+        """Return the cameras in training order, each as a clip of one frame."""
+        return [observation.cameras[name][None] for name in self.cameras]
+
+    def check_observation(self, observation: Observation) -> None:
+        found = {name: list(image.shape[:2]) for name, image in observation.cameras.items()}
+        if any(found.get(name) != size for name, size in self.cameras.items()):
+            raise _mismatch("cameras", self.cameras, "the observation has", found or "none")
+        if len(observation.state) != self.state_dim:
+            raise _mismatch("a state of size", self.state_dim, "the observation's has size", len(observation.state))
+
+    def check_chunk(self, shape: tuple[int, ...]) -> None:
+        if tuple(shape) != (self.horizon, self.action_dim):
+            raise _mismatch("chunks of (horizon, size)", (self.horizon, self.action_dim), "the policy gives", shape)
+
+    def check_action_shape(self, shape: tuple[int, ...] | None) -> None:
+        if shape != (self.action_dim,):
+            raise _mismatch("actions of shape", (self.action_dim,), "the environment takes", shape)
+
+    def check_replan(self, replan: int | None) -> None:
+        if replan not in (None, self.replan):
+            raise _mismatch("a replanning interval of", self.replan, "the policy's is", replan)
+
+
+def _mismatch(what: str, trained: Any, other_side: str, found: Any) -> MismatchError:
+    return MismatchError(f"The checkpoint was trained for {what} {trained}, but {other_side} {found}.")

@@ -1,0 +1,92 @@
+"""The one training loop: AdamW, a cosine schedule, a progress bar, and snapshots to resume from."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import load, save
+from torch import Tensor, nn
+from tqdm import trange
+
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.files import whole
+
+SNAPSHOT_SECONDS = 20.0
+
+
+@dataclass(frozen=True)
+class Trainer:
+    snapshots: Path
+    seed: int
+    name: str
+
+    def reseed(self, *keys: object) -> None:
+        torch.default_generator.manual_seed(zlib.crc32(repr((self.seed, self.name, keys)).encode()))
+
+    def fit(
+        self, part: str, model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float = 0.01
+    ) -> None:
+        """Minimise `loss`, which draws its own batch from torch's generator, and leave `model` in eval mode.
+
+        That generator is seeded at every step, so a resumed run ends with the same weights as an unbroken one.
+        """
+        optimiser = torch.optim.AdamW(model.parameters(), rate, (0.9, 0.99), weight_decay=decay, fused=True)
+        snapshot = self.snapshots / f"{self.name}-{part}.safetensors"
+        start = _restore(snapshot, model, optimiser) if snapshot.exists() else 0
+        saved_at = time.monotonic()
+        model.train()
+        bar = trange(
+            start, steps, desc=f"{self.name}: {part}", initial=start, total=steps, unit="step", mininterval=0.5
+        )
+        for step in bar:
+            self.reseed(part, step)
+            warm_up = min((step + 1) / (0.03 * steps), 1.0)
+            optimiser.param_groups[0]["lr"] = rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+            optimiser.zero_grad()
+            value = loss()
+            if not value.isfinite():
+                raise DreamAvoidError(f"Training the {self.name} {part} gave a loss of {value} at step {step}.")
+            value.backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            optimiser.step()
+            if step % 100 == 0:
+                bar.set_postfix(loss=f"{value.item():.4f}", refresh=False)
+            if step + 1 == steps or time.monotonic() - saved_at > SNAPSHOT_SECONDS:
+                _save(snapshot, model, optimiser, step + 1)
+                saved_at = time.monotonic()
+        model.eval()
+        self.reseed(part)
+
+
+def draw(indices: Tensor | int, count: int) -> Tensor:
+    """Return `count` of `indices`, or of range(`indices`), with replacement."""
+    if isinstance(indices, int):
+        return torch.randint(indices, (count,))
+    return indices[torch.randint(len(indices), (count,))]
+
+
+def _save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: int) -> None:
+    tensors = {f"model/{key}": value for key, value in model.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{key}": value for key, value in moments.items()}
+    with whole(path) as draft:
+        draft.write_bytes(
+            save({key: value.contiguous() for key, value in tensors.items()} | {"run/step": torch.tensor(step)})
+        )
+
+
+def _restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    groups: dict[str, dict[str, Tensor]] = {}
+    for name, value in load(path.read_bytes()).items():
+        group, key = name.split("/")
+        groups.setdefault(group, {})[key] = value
+    model.load_state_dict(groups.pop("model"))
+    step = int(groups.pop("run")["step"])
+    optimiser.load_state_dict(
+        optimiser.state_dict() | {"state": {int(index): state for index, state in groups.items()}}
+    )
+    return step

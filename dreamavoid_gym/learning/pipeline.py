@@ -1,0 +1,125 @@
+"""`dreamavoid train`: demonstrations, trigger, first evaluator, rollouts, final evaluators.
+
+Every episode and every fit is saved as it goes, so running this again picks up where it stopped.
+"""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.evaluator.world_model import dream_offsets
+from dreamavoid_gym.files import claim_folder, whole
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.learning import collection
+from dreamavoid_gym.learning.experience import Reader
+from dreamavoid_gym.learning.fit import Trainer
+from dreamavoid_gym.learning.imitation import Examples, train_small_encoder, train_small_policy
+from dreamavoid_gym.learning.probe import actions_are_absolute, probe
+from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.train_dreamers import train_last_frame_evaluator, train_progress_evaluator
+from dreamavoid_gym.learning.train_outcome import train_outcome_evaluator
+from dreamavoid_gym.learning.train_trigger import train_trigger
+from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL
+from dreamavoid_gym.seeds import learning_seeds
+from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.storage import CHECKPOINT_FORMAT, Model, write_models
+from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, DinoEncoder
+
+DEMONSTRATION_STRIDE = 2
+LARGEST_SMALL_IMAGE = 128
+WINDOW_SECONDS = 3
+
+
+def train(task: Task, policy: str, out: Path, recipe: Recipe, seed: int = 0, workers: int | None = None) -> Path:
+    """Return the checkpoint's folder, doing whatever work `out` lacks."""
+    setup, checkpoint = Setup(task, policy, None), out / "checkpoint"
+    with closing(setup):
+        interface = probe(setup, recipe, learning_seeds("demonstrations", seed)[0])
+        metadata = setup.env.metadata
+    dino = _dino(recipe.encoder, interface)
+    settings = {"env": task.env_id, "options": task.env_kwargs, "policy": policy, "seed": seed, **asdict(recipe)}
+    claim_folder(out / "training.json", settings, CHECKPOINT_FORMAT)
+    if not checkpoint.exists():
+        with torch.random.fork_rng(devices=[]):
+            _Run(setup, out, recipe, seed, workers).learn(interface, metadata, dino)
+    shutil.rmtree(out / "scratch", ignore_errors=True)
+    return checkpoint
+
+
+def _dino(choice: str, interface: Interface) -> DinoEncoder | None:
+    if choice == "auto":
+        choice = DEFAULT_DINO if max(map(max, interface.cameras.values())) > LARGEST_SMALL_IMAGE else SMALL
+    return None if choice == SMALL else DinoEncoder(interface, choice)
+
+
+class _Run:
+    def __init__(self, setup: Setup, out: Path, recipe: Recipe, seed: int, workers: int | None) -> None:
+        self.setup, self.out, self.recipe, self.seed, self.workers = setup, out, recipe, seed, workers
+        self.policy: Model | None = None
+
+    def learn(self, interface: Interface, metadata: Mapping, dino: DinoEncoder | None) -> None:
+        recipe, fps = self.recipe, metadata.get("render_fps") or 30
+        demonstrations = self._demonstrate()
+        interface = replace(interface, absolute_actions=actions_are_absolute(demonstrations))
+        examples = Examples.read(demonstrations, interface)
+        if self.setup.policy_spec == SMALL:
+            tool_space = metadata.get("robot") == "piperx"
+            self.policy = train_small_policy(self._trainer(SMALL), examples, interface, tool_space, recipe.policy_steps)
+        encoder = dino or train_small_encoder(self._trainer("encoder"), examples, interface, recipe.encoder_steps)
+        encoder.interface = interface
+
+        reader = Reader(encoder, recipe.trigger_frames, recipe.trigger_stride or interface.replan, recipe.dream_frames)
+        taught = reader.read(demonstrations)
+        lead, steps = max(round(recipe.onset_seconds * fps), interface.replan), recipe.evaluator_steps
+        trigger = train_trigger(self._trainer("trigger"), taught[0], reader, lead, recipe.trigger_steps)
+        vanilla = train_progress_evaluator(self._trainer("da-vanilla"), *taught, encoder, steps)
+        models: dict[str, Model] = {"encoder": encoder, "trigger": trigger, "da-vanilla": vanilla}
+        settings = Settings(window_steps=max(round(WINDOW_SECONDS * fps), 3 * lead))
+        first = self._publish(self.out / "scratch" / "first", models, settings)
+
+        # All three learn from the same episodes, so that comparing them compares methods and not data.
+        lived = reader.read(self._roll_out(first, interface.replan), taught)
+        models["da-abl"] = train_progress_evaluator(self._trainer("da-abl"), *lived, vanilla, steps)
+        models["gpc-rank"] = train_last_frame_evaluator(self._trainer("gpc-rank"), *lived, encoder, steps)
+        models["dreamavoid"] = train_outcome_evaluator(
+            self._trainer("dreamavoid"), *lived, encoder, recipe.perception_steps, steps
+        )
+        self._publish(self.out / "checkpoint", models, settings)
+
+    def _demonstrate(self) -> list[Path]:
+        folder, seeds = self.out / "demonstrations", learning_seeds("demonstrations", self.seed)
+        collector = collection.Collector(
+            self.setup, collection.demonstrator, folder, DEMONSTRATION_STRIDE, frozenset([0])
+        )
+        return collector.collect_successes(self.recipe.demonstrations, seeds, self.workers)
+
+    def _roll_out(self, checkpoint: Path, replan: int) -> list[Path]:
+        setup, paths = replace(self.setup, checkpoint_folder=checkpoint), []
+        phases = frozenset((dream_offsets(replan, self.recipe.dream_frames) % replan).tolist())
+        for purpose, actor, count in (
+            ("rollouts", collection.first_evaluator, self.recipe.rollouts),
+            ("exploration", collection.explorer, self.recipe.explorations),
+        ):
+            collector = collection.Collector(setup, actor, self.out / purpose, replan, phases)
+            paths += collector.collect(learning_seeds(purpose, self.seed)[:count], self.workers)
+        return paths
+
+    def _trainer(self, name: str) -> Trainer:
+        trainer = Trainer(self.out / "scratch", self.seed, name)
+        trainer.reseed()  # For the first weights of the model about to be built.
+        return trainer
+
+    def _publish(self, folder: Path, models: dict[str, Model], settings: Settings) -> Path:
+        if not folder.exists():
+            with whole(folder) as draft:
+                write_models(
+                    draft, models, settings=asdict(settings), env=self.setup.task.env_id, policy=self.setup.policy_spec
+                )
+                if self.policy:
+                    write_models(draft / POLICY_FOLDER, {SMALL: self.policy})
+        return folder

@@ -1,0 +1,118 @@
+"""Layers that several models share."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool1d
+
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.observation import stack_views
+
+VIEW_SIZE = 64
+
+
+def mlp(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), nn.SiLU(), nn.Dropout(dropout)]
+    return nn.Sequential(*layers[:-2])
+
+
+class Standardiser(nn.Module):
+    """Shifts and scales the last axis. Its statistics are saved with the model, so acting cannot use others."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("scale", torch.ones(size))
+
+    def fit(self, values: Tensor) -> None:
+        if values.numel():
+            rows = values.flatten(0, -2)
+            spread = rows.std(dim=0, correction=0)
+            self.mean.copy_(rows.mean(dim=0))
+            # The floor keeps the rounding noise of an idle joint from being blown up into a signal.
+            self.scale.copy_(spread.clamp(min=max(0.01 * float(spread.max()), 1e-6)))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.scale
+
+    def undo(self, values: Tensor) -> Tensor:
+        return values * self.scale + self.mean
+
+
+class MotionEncoder(nn.Module):
+    """Describes the state and the part of a chunk that will run, as one standardised vector."""
+
+    def __init__(self, interface: Interface) -> None:
+        super().__init__()
+        self._interface, self._bins = interface, min(interface.replan, 8)
+        self.state = Standardiser(interface.state_dim)
+        self.actions = Standardiser(interface.action_dim)
+        self.size = interface.state_dim + self._bins * interface.action_dim
+
+    def fit(self, states: Tensor, chunks: Tensor) -> None:
+        self.state.fit(states)
+        self.actions.fit(self._relative(states, chunks))
+
+    def forward(self, states: Tensor, chunks: Tensor) -> Tensor:
+        """Map (batch, state_dim) and (batch, steps, action_dim) to (batch, size)."""
+        actions = self.actions(self._relative(states, chunks)).transpose(1, 2)
+        return torch.cat([self.state(states), adaptive_avg_pool1d(actions, self._bins).flatten(1)], dim=1)
+
+    def _relative(self, states: Tensor, chunks: Tensor) -> Tensor:
+        executed = chunks[:, : self._interface.replan]
+        return executed - states[:, None] if self._interface.absolute_actions else executed
+
+
+class ViewsCNN(nn.Module):
+    """One small convolutional tower per camera, giving `width` numbers each."""
+
+    def __init__(self, cameras: int, width: int) -> None:
+        super().__init__()
+        self.size = cameras * width
+        self.towers = nn.ModuleList(_tower(width) for _ in range(cameras))
+
+    @staticmethod
+    def prepare(clips: Sequence[np.ndarray]) -> Tensor:
+        return stack_views(clips, VIEW_SIZE)
+
+    def forward(self, views: Tensor) -> Tensor:
+        """Map uint8 (batch, cameras, 64, 64, 3) to (batch, size)."""
+        features = [
+            tower(views[:, index].float().sub_(128).div_(64).permute(0, 3, 1, 2))
+            for index, tower in enumerate(self.towers)
+        ]
+        return torch.cat(features, dim=1)
+
+
+class _Keypoints(nn.Module):
+    """Where each channel responds (a spatial softmax). Positions carry over to new scenes; activations memorise."""
+
+    grid: Tensor
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        axis = torch.linspace(-3, 3, side)
+        self.register_buffer("grid", torch.cartesian_prod(axis, axis), persistent=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (maps.flatten(2).softmax(dim=2) @ self.grid).flatten(1)
+
+
+def _tower(width: int, channels: int = 16) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(3, channels, 4, stride=4, bias=False),
+        nn.BatchNorm2d(channels),
+        nn.SiLU(),
+        nn.Conv2d(channels, channels, 3, padding=1, bias=False),
+        nn.BatchNorm2d(channels),
+        _Keypoints(VIEW_SIZE // 4),
+        nn.Linear(2 * channels, width),
+    )

@@ -1,0 +1,110 @@
+"""From a method's row, a checkpoint and a user's replacements to the objects that the decision loop calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluator.untrained import Selector, consensus_scores, random_scores
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.methods import LEARNED_SELECTORS, Method, check_name
+from dreamavoid_gym.proposer.prior import Prior
+from dreamavoid_gym.proposer.samplers import SAMPLERS, Proposer, Sampler
+from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.situation import Situation
+from dreamavoid_gym.trigger.history import FrameHistory
+from dreamavoid_gym.trigger.scheduler import StageScheduler
+
+Trigger = Callable[[Situation], Any]  # Returns one score in [0, 1] per stage.
+
+SCHEDULES = ("never", "once", "window", "always")
+_FOR_EVER = 2**62
+
+
+@dataclass(frozen=True)
+class Timing:
+    """When to intervene. It makes the two objects that hold an episode's trigger state."""
+
+    score: Trigger | None
+    threshold: float = 0.0
+    window: int = 1
+    frames: int = 1
+    stride: int = 1
+
+    def new_scheduler(self) -> StageScheduler:
+        return StageScheduler(self.threshold, self.window)
+
+    def new_history(self, checkpoint: Checkpoint | None) -> FrameHistory:
+        return FrameHistory(checkpoint.encoder if checkpoint else None, self.frames, self.stride)
+
+
+def resolve_replan(own: int | None, interface: Interface | None) -> int | None:
+    if own is not None and own < 1:
+        raise DreamAvoidError(f"A policy's replan must be at least 1, not {own}.")
+    if interface is None:
+        return own
+    interface.check_replan(own)
+    return interface.replan
+
+
+def resolve_trigger(
+    trigger: str | Trigger | None, method: Method, checkpoint: Checkpoint | None, settings: Settings
+) -> Timing:
+    if callable(trigger):
+        schedule = "once" if method.trigger == "once" else "window"
+    else:
+        schedule = check_name("trigger", method.trigger if trigger is None else trigger, SCHEDULES)
+    if schedule == "never":
+        return Timing(None)
+    if schedule == "always":
+        return Timing(lambda situation: 1.0, window=_FOR_EVER)
+    threshold, window = (
+        (settings.threshold, 1) if schedule == "once" else (settings.window_threshold, settings.window_steps)
+    )
+    if callable(trigger):
+        return Timing(trigger, threshold, window)
+    model = _needed(checkpoint, "the learned trigger").trigger
+    return Timing(model.score, threshold, window, model.config["frames"], model.config["stride"])
+
+
+def resolve_proposer(
+    proposer: str | Proposer | None, method: Method, settings: Settings, has_flow: bool
+) -> tuple[str, Proposer]:
+    """Return the proposer and the name that results give it: a black box's samples are never called SDE."""
+    if not callable(proposer):
+        name = check_name("proposer", method.proposer if proposer is None else proposer, SAMPLERS)
+        name = name if has_flow else "ode"
+        return name, Sampler(name, settings.noise_level, method.with_base)
+
+    def led_by_base(prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.stack([prior.base, *proposer(prior, count - 1, rng)])
+
+    return "custom", led_by_base if method.with_base else proposer
+
+
+def resolve_selector(
+    selector: str | Selector | None, method: Method, checkpoint: Checkpoint | None, oracle: Selector
+) -> tuple[Selector, bool]:
+    """Return the selector, and whether to redraw: only a chance of success can say that all candidates look bad."""
+    if callable(selector):
+        return selector, method.redraws and getattr(selector, "scores_are_chances", False)
+    untrained = {"random": random_scores, "consensus": consensus_scores, "oracle": oracle}
+    name = check_name("selector", method.selector if selector is None else selector, [*untrained, *LEARNED_SELECTORS])
+    if name in untrained:
+        return untrained[name], False
+    evaluators = _needed(checkpoint, f"the {name} evaluator").evaluators
+    if name not in evaluators:
+        raise DreamAvoidError(f"The checkpoint has the evaluators {list(evaluators)}, but not {name}.")
+    return evaluators[name].score, method.redraws and getattr(evaluators[name], "scores_are_chances", False)
+
+
+def _needed(checkpoint: Checkpoint | None, part: str) -> Checkpoint:
+    if checkpoint is None:
+        raise DreamAvoidError(
+            f"This method uses {part}, so it needs a checkpoint from `dreamavoid train`. "
+            "The methods base and consensus need none."
+        )
+    return checkpoint

@@ -1,0 +1,79 @@
+"""A policy's distribution over chunks for one observation, which is encoded once however many are drawn."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from dreamavoid_gym.errors import NonFiniteActionError
+from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, SamplingPolicy
+from dreamavoid_gym.proposer.dynamics import Dynamics, integrate
+from dreamavoid_gym.randomness import NoiseStream
+
+
+class Prior(ABC):
+    """Building one takes the same noise from the policy's stream whatever is drawn later, so methods stay paired."""
+
+    @cached_property
+    def base(self) -> np.ndarray:
+        """The chunk that the unwrapped policy would run, (horizon, action_dim)."""
+        chunk = self._base()
+        if not np.isfinite(chunk).all():
+            raise NonFiniteActionError("The policy's own chunk holds NaN or infinity, so no action was sent.")
+        return chunk
+
+    @abstractmethod
+    def _base(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def draw(
+        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
+    ) -> np.ndarray:
+        """Return (count, horizon, action_dim), along the ODE if `dynamics` is None; the base chunk comes first."""
+
+
+class FlowPrior(Prior):
+    def __init__(self, policy: FlowPolicy, observation: Any, own_noise: NoiseStream) -> None:
+        self._policy, self._context = policy, policy.encode(observation)
+        self._start = own_noise.normal(1, *policy.noise_shape)
+
+    def _base(self) -> np.ndarray:
+        return self._run(self._start, None)[0]
+
+    def draw(
+        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
+    ) -> np.ndarray:
+        start, levels = noise.normal(count, *self._policy.noise_shape), torch.full((count,), float(level))
+        if with_base:
+            start[0], levels[0] = self._start[0], 0.0
+        if dynamics is None:
+            return self._run(start, None)
+        return self._run(start, (dynamics, levels, noise.normal(self._policy.steps, *start.shape)))
+
+    def _run(self, start: torch.Tensor, sde: Any) -> np.ndarray:
+        end = integrate(partial(self._policy.velocity, self._context), start, self._policy.steps, sde)
+        return self._policy.decode(self._context, end)
+
+
+class SampledPrior(Prior):
+    def __init__(self, policy: SamplingPolicy, observation: Any, own_noise: NoiseStream) -> None:
+        self._sample = partial(policy.sample_chunk, observation)
+        with own_noise.as_globals():
+            self._own = self._sample()
+
+    def _base(self) -> np.ndarray:
+        return self._own
+
+    def draw(
+        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
+    ) -> np.ndarray:
+        # The base chunk is one more independent sample, and is already paid for.
+        with noise.as_globals():
+            return np.stack([self._own, *(self._sample() for _ in range(count - 1))])
+
+
+def prior_kind(policy: Policy) -> Any:
+    """Return the class to call with (policy, observation, own_noise) at each decision."""
+    return FlowPrior if isinstance(policy, FlowPolicy) else SampledPrior

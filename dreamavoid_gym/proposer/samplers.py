@@ -1,0 +1,44 @@
+"""The named proposers, and the wider candidates that `dreamavoid` tries when all of theirs look bad."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.proposer.dynamics import Dynamics, constant_noise, marginal_preserving
+from dreamavoid_gym.proposer.prior import Prior
+from dreamavoid_gym.randomness import NoiseStream
+
+Proposer = Callable[[Prior, int, np.random.Generator], np.ndarray]
+
+SAMPLERS: dict[str, Dynamics | None] = {"sde": marginal_preserving, "constant-sde": constant_noise, "ode": None}
+
+
+@dataclass(frozen=True)
+class Sampler:
+    name: str
+    noise_level: float
+    with_base: bool = False
+
+    def __call__(self, prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
+        noise = NoiseStream(int(rng.integers(2**63)))
+        return prior.draw(count, noise, SAMPLERS[self.name], self.noise_level, self.with_base)
+
+
+def widen(
+    samples: np.ndarray,
+    centre: np.ndarray,
+    count: int,
+    spread: float,
+    limits: Interface | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Draw `count` chunks around `centre` with the covariance of `samples`, each scaled by up to `spread`.
+
+    They vary only in the ways the policy's own samples do, so they stay smooth, and they cost no policy call.
+    """
+    deviations = (samples - samples.mean(axis=0)) / np.sqrt(max(len(samples) - 1, 1))
+    weights = rng.normal(size=(count, len(samples))) * rng.uniform(0, spread, size=(count, 1))
+    wider = centre + np.tensordot(weights, deviations, axes=1)
+    return (np.clip(wider, limits.action_low, limits.action_high) if limits else wider).astype(centre.dtype)

@@ -1,0 +1,45 @@
+"""The numbers that steer an intervention. A checkpoint stores them, and the wrapper's keywords override them."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from dreamavoid_gym.errors import DreamAvoidError
+
+
+@dataclass(frozen=True)
+class Settings:
+    candidates: int = 8
+    """Chunks drawn from the policy at an intervention."""
+    noise_level: float = 0.3
+    """The SDE's noise level."""
+    threshold: float = 0.5
+    """The trigger score (γ) that starts a once-per-stage intervention."""
+    window_threshold: float = 0.05
+    """The score that opens a critical window. It is lower because opening early only costs time."""
+    window_steps: int = 90
+    """How long a critical window stays open; training sets it to three seconds."""
+    safe_score: float = 0.95
+    """`dreamavoid` draws more candidates while none has this chance of success."""
+    redraws: int = 3
+    """The most extra rounds."""
+    redraw_candidates: int = 64
+    """Candidates in each extra round."""
+    spread: float = 3.0
+    """How much wider than the policy's own samples the extra candidates lie."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            low = 1 if field.name in ("candidates", "window_steps", "redraw_candidates") else 0
+            high = 1 if field.name.endswith("threshold") else 100_000
+            whole = field.type is int
+            if not (isinstance(value, int if whole else int | float) and math.isfinite(value) and low <= value <= high):
+                kind = "a whole number" if whole else "a number"
+                raise DreamAvoidError(f"{field.name} must be {kind} from {low} to {high}, not {value!r}.")
+
+    def updated(self, **changes: Any) -> "Settings":
+        names = [field.name for field in fields(self)]
+        if unknown := sorted(changes.keys() - names):
+            raise DreamAvoidError(f"Unknown settings {unknown}; choose from {names}.")
+        return replace(self, **changes)

@@ -1,0 +1,29 @@
+"""The stage flags that turn trigger scores into interventions (paper, equation 2)."""
+
+import numpy as np
+
+
+class StageScheduler:
+    """A stage's flag is set when its score first reaches `threshold`, and stays set for the episode.
+
+    Decisions within `window` steps of that moment intervene. A window of 1 is the paper's once per stage.
+    """
+
+    def __init__(self, threshold: float, window: int = 1) -> None:
+        self._threshold, self._window = threshold, window
+        self._fired_at: np.ndarray | None = None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether a score could still change anything."""
+        return self._fired_at is None or bool(np.isnan(self._fired_at).any())
+
+    def update(self, step: int, scores: np.ndarray) -> None:
+        if not np.isfinite(scores).all():
+            raise FloatingPointError(f"the trigger gave {scores}")
+        if self._fired_at is None:
+            self._fired_at = np.full(len(scores), np.nan)
+        self._fired_at[np.isnan(self._fired_at) & (scores >= self._threshold)] = step
+
+    def is_open(self, step: int) -> bool:
+        return self._fired_at is not None and bool((step - self._fired_at < self._window).any())

@@ -1,0 +1,151 @@
+"""The one line: `DreamAvoidWrapper(policy, checkpoint)`. `_decide` is the paper's Algorithm 1."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+
+from dreamavoid_gym import parts
+from dreamavoid_gym.attach import AttachedEnv
+from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.decision import Decision
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluator.oracle import Oracle
+from dreamavoid_gym.evaluator.untrained import Selector
+from dreamavoid_gym.intervention import Intervention
+from dreamavoid_gym.methods import METHODS, check_name
+from dreamavoid_gym.observation import Observation, read_observation, to_numpy
+from dreamavoid_gym.policies.loading import as_policy, load_policy
+from dreamavoid_gym.proposer.prior import FlowPrior, Prior, prior_kind
+from dreamavoid_gym.proposer.samplers import Proposer
+from dreamavoid_gym.randomness import NoiseStream
+from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.situation import Situation
+
+logger = logging.getLogger("dreamavoid")
+
+
+class DreamAvoidWrapper:
+    """Runs a frozen policy, and in critical phases picks the best of several chunks that it might have run.
+
+    `method` picks a preset; `trigger`, `proposer` and `selector` replace one part with a name or a callable.
+    Scoring that takes over `time_limit` seconds is abandoned. Other keywords override the checkpoint's `Settings`.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        checkpoint: Checkpoint | str | Path | None = None,
+        *,
+        method: str = "dreamavoid",
+        trigger: str | parts.Trigger | None = None,
+        proposer: str | Proposer | None = None,
+        selector: str | Selector | None = None,
+        time_limit: float | None = None,
+        **settings: Any,
+    ) -> None:
+        row = METHODS[check_name("method", method, METHODS)]
+        self.method = method
+        self.checkpoint = Checkpoint.load(checkpoint) if isinstance(checkpoint, str | Path) else checkpoint
+        self.interface = self.checkpoint.interface if self.checkpoint else None
+        self.settings = (self.checkpoint.settings if self.checkpoint else Settings()).updated(**settings)
+        folder = self.checkpoint.folder if self.checkpoint else None
+        self.policy = load_policy(policy, folder) if isinstance(policy, str) else as_policy(policy)
+        self.replan = parts.resolve_replan(self.policy.replan, self.interface)
+
+        self._prior = prior_kind(self.policy)
+        self._timing = parts.resolve_trigger(trigger, row, self.checkpoint, self.settings)
+        self.proposer_name, propose = parts.resolve_proposer(proposer, row, self.settings, self._prior is FlowPrior)
+        select, redraws = parts.resolve_selector(selector, row, self.checkpoint, Oracle(self._fork_policy))
+        self.oracle = select if isinstance(select, Oracle) else None
+        if time_limit is not None and (self.oracle or not time_limit > 0):
+            raise DreamAvoidError(f"time_limit must be positive, and None for the oracle; it is {time_limit}.")
+        self._intervene = Intervention(propose, select, self.settings, redraws, self.interface, time_limit)
+
+        self._policy_noise, self._rng = NoiseStream(None), np.random.default_rng()
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the episode. As in Gymnasium, a seed restarts the noise, and None lets it run on."""
+        if seed is not None:
+            self._policy_noise, self._rng = NoiseStream(int(seed)), np.random.default_rng([seed, 2])
+        if hasattr(self.policy, "reset"):
+            self.policy.reset()
+        self.step = 0
+        self.decision: Decision | None = None  # The latest one.
+        self.plan: deque[np.ndarray] = deque()  # Actions decided but not yet given out.
+        self._scheduler, self._history = self._timing.new_scheduler(), self._timing.new_history(self.checkpoint)
+
+    def attach(self, env: gym.Env) -> AttachedEnv:
+        """Return `env` wrapped so that its `reset` resets this policy and its `info` tells what was decided."""
+        return AttachedEnv(env, self)
+
+    def __call__(self, observation: Any) -> np.ndarray:
+        """Return the next action."""
+        if not self.plan:
+            self.plan.extend(self._decide(observation)[: self.replan])
+        elif self.reads_next_images:
+            self._remember(observation)
+        self.step += 1
+        return self.plan.popleft()
+
+    def infer(self, observation: Any) -> dict[str, Any]:
+        """Return a whole chunk under "actions", as openpi's policies do. Run `replan` of them, then call again."""
+        self.plan.clear()
+        chunk = self._decide(observation)
+        self.step += len(chunk[: self.replan])
+        return {"actions": chunk, "dreamavoid": self.decision and self.decision.as_dict()}
+
+    @property
+    def reads_next_images(self) -> bool:
+        """Whether the next call will look at the cameras."""
+        return not self.plan or (self._history.wants(self.step, self.step + len(self.plan)) and self._scheduler.waiting)
+
+    @torch.no_grad()
+    def _decide(self, raw: Any) -> np.ndarray:
+        started = time.perf_counter()
+        decision = self.decision = Decision(self.step)
+        situation = Situation(raw, self._read(raw), self.step, self.replan, self._rng, self._history)
+        prior = self._prior(self.policy, raw, self._policy_noise)
+        try:
+            if self._timing.score and self._scheduler.waiting:
+                scores = to_numpy(self._timing.score(situation)).astype(float).reshape(-1)
+                self._scheduler.update(self.step, scores)
+                decision.trigger = scores.tolist()
+            if self._scheduler.is_open(self.step):
+                chunk, scores, decision.chosen = self._intervene(situation, prior)
+                decision.intervened, decision.scores = True, scores.tolist()
+        except DreamAvoidError:
+            raise
+        except Exception as error:  # Whatever a model does, the robot still has its own policy.
+            decision.fallback = f"{type(error).__name__}: {error}"
+            logger.warning("Step %d runs the base chunk after %s", self.step, decision.fallback)
+        if not decision.intervened:
+            chunk = self._base_chunk(prior)
+        decision.seconds = time.perf_counter() - started
+        return chunk
+
+    def _read(self, raw: Any) -> Observation:
+        observation = read_observation(raw)
+        if self.interface:
+            self.interface.check_observation(observation)
+        return observation
+
+    @torch.no_grad()
+    def _remember(self, raw: Any) -> None:
+        self._history.encode(self.step, self._read(raw))
+
+    def _base_chunk(self, prior: Prior) -> np.ndarray:
+        if self.interface:
+            self.interface.check_chunk(prior.base.shape)
+        return prior.base
+
+    def _fork_policy(self) -> Callable[[Any], np.ndarray]:
+        noise = self._policy_noise.fork()
+        return lambda raw: self._prior(self.policy, raw, noise).base
