@@ -85,11 +85,10 @@ class ViewsCNN(nn.Module):
 
     def forward(self, views: Tensor) -> Tensor:
         """Map uint8 (batch, cameras, 64, 64, 3) to (batch, size)."""
-        features = [
-            tower(views[:, index].float().sub_(128).div_(64).permute(0, 3, 1, 2))
-            for index, tower in enumerate(self.towers)
-        ]
-        return torch.cat(features, dim=1)
+        # numpy converts bytes several times faster than torch, and batch norm makes the scale moot.
+        centred = [np.subtract(view.numpy(), 128, dtype=np.float32) for view in views.unbind(dim=1)]
+        images = [torch.from_numpy(view).permute(0, 3, 1, 2) for view in centred]
+        return torch.cat([tower(image) for tower, image in zip(self.towers, images, strict=True)], dim=1)
 
 
 class _Keypoints(nn.Module):
@@ -103,14 +102,14 @@ class _Keypoints(nn.Module):
         self.register_buffer("grid", torch.cartesian_prod(axis, axis), persistent=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return (maps.flatten(2).softmax(dim=2) @ self.grid).flatten(1)
+        return (self.grid.T @ maps.permute(0, 2, 3, 1).flatten(1, 2).softmax(dim=1)).flatten(1)
 
 
 def _tower(width: int, channels: int = 16) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(3, channels, 4, stride=4, bias=False),
         nn.BatchNorm2d(channels),
-        nn.SiLU(),
+        nn.ReLU(inplace=True),
         nn.Conv2d(channels, channels, 3, padding=1, bias=False),
         nn.BatchNorm2d(channels),
         _Keypoints(VIEW_SIZE // 4),

@@ -33,10 +33,10 @@ def to_numpy(value: Any) -> np.ndarray:
 def read_observation(raw: Any) -> Observation:
     """Convert an array or a nested dict of arrays, tensors and text.
 
-    An image is named by the last part of its key. The state is whatever lies under the first of `STATE_KEYS`
-    that is present; failing that, all other numbers in key order.
+    An image is named by the last part of its key, if that is unique. The state is whatever lies under the first of
+    `STATE_KEYS` that is present; failing that, all other numbers in key order.
     """
-    cameras: dict[str, np.ndarray] = {}
+    images: dict[tuple[str, ...], np.ndarray] = {}
     vectors: dict[tuple[str, ...], np.ndarray] = {}
     instruction = ""
     for path, value in _leaves(raw, ()):
@@ -46,9 +46,11 @@ def read_observation(raw: Any) -> Observation:
             continue
         array = to_numpy(value)
         if array.ndim == 3 and 3 in (array.shape[0], array.shape[2]):
-            cameras[".".join(path) if name in cameras else name] = _rgb(array, name)
+            images[path or (name,)] = _rgb(array, name)
         elif array.ndim <= 1 and array.dtype.kind in "fiub":
             vectors[path] = array.reshape(-1)
+    short = [path[-1] for path in images]
+    cameras = {path[-1] if short.count(path[-1]) == 1 else ".".join(path): image for path, image in images.items()}
     key = next((key for key in STATE_KEYS if any(key in path for path in vectors)), None)
     parts = [vector for path, vector in vectors.items() if key is None or key in path]
     return Observation(cameras, np.concatenate([np.empty(0), *parts]).astype(np.float32), instruction)

@@ -91,7 +91,7 @@ class DreamAvoidWrapper:
         if not self.plan:
             self.plan.extend(self._decide(observation)[: self.replan])
         elif self.reads_next_images:
-            self._remember(observation)
+            self._history.remember(self.step, self._read(observation))
         self.step += 1
         return self.plan.popleft()
 
@@ -136,10 +136,6 @@ class DreamAvoidWrapper:
         if self.interface:
             self.interface.check_observation(observation)
         return observation
-
-    @torch.no_grad()
-    def _remember(self, raw: Any) -> None:
-        self._history.encode(self.step, self._read(raw))
 
     def _base_chunk(self, prior: Prior) -> np.ndarray:
         if self.interface:

@@ -10,14 +10,14 @@ from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.eval import Eval
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.cli.train import Train
-from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.errors import DreamAvoidError, NonFiniteActionError
 
 
 def run_command(command: Any, args: Sequence[str] | None = None, **options: Any) -> None:
     """Parse the arguments into a dataclass and run it. What the user can mend is a message, not a traceback."""
     try:
         tyro.cli(command, args=args, **options).run()
-    except (DreamAvoidError, OSError) as error:
+    except (DreamAvoidError, NonFiniteActionError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:

@@ -12,7 +12,7 @@ from dreamavoid_gym.envs import piperx, rig
 from dreamavoid_gym.envs.task import PiperXTask
 from dreamavoid_gym.envs.teleoperator import InsertionTeleoperator
 
-CLEARANCE = 0.0012  # Between a centred pin and each wall of its slot.
+CLEARANCE = 0.001  # Between a centred pin and each wall of its slot.
 SEATED_DEPTH = 0.011
 BENDING_FORCE = 15.0  # Newtons on the pins that ruin the charger.
 LOST_GRIP = 0.008  # How far the charger may move in the fingers before it counts as dropped.

@@ -28,7 +28,7 @@ class Recipe:
     """How long before contact a critical phase starts; never less than one replanning interval."""
     dream_frames: int = 4
     """Frames in a dream of the paper's evaluator."""
-    policy_steps: int = 6000
+    policy_steps: int = 12000
     """Gradient steps for the small policy."""
     encoder_steps: int = 1000
     """Gradient steps for the small encoder."""

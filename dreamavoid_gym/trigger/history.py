@@ -1,9 +1,12 @@
 """Which past frames the trigger pools, decided by one function for training and acting."""
 
+import copy
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.observation import Observation
 from dreamavoid_gym.trigger.encoders import Encoder
 
@@ -19,30 +22,46 @@ def causal_window(frame_steps: np.ndarray, now: np.ndarray | int, frames: int, s
 
 
 class FrameHistory:
-    """One episode's encoded frames, as far back as the trigger looks."""
+    """One episode's frames, as far back as the trigger looks. Each is encoded once, when first needed."""
 
     def __init__(self, encoder: Encoder | None, frames: int = 1, stride: int = 1) -> None:
         self._encoder, self._frames, self._stride = encoder, frames, stride
-        self._features: dict[int, Tensor] = {}
+        self._seen: dict[int, Observation | Tensor] = {}
 
     def wants(self, step: int, next_decision: int) -> bool:
         """Say whether the decision at `next_decision` will pool the frame at `step`."""
         back, between = divmod(next_decision - step, self._stride)
         return not between and back < self._frames
 
+    def remember(self, step: int, observation: Observation) -> None:
+        """Keep a frame for a later decision, copying it because an environment may reuse its buffers."""
+        self._seen[step] = copy.deepcopy(observation)
+
     def encode(self, step: int, observation: Observation) -> Tensor:
-        if step not in self._features:
-            if self._encoder is None:
-                raise LookupError("Encoded frames need a checkpoint.")
-            self._features[step] = self._encoder(self._encoder.interface.clips(observation))
-            steps = list(self._features)
-            for stale in steps[: causal_window(np.array(steps), step, self._frames, self._stride)[-1]]:
-                del self._features[stale]
-        return self._features[step]
+        """Return (1, size)."""
+        if step not in self._seen:
+            self._seen[step] = observation
+            steps = list(self._seen)
+            for stale in steps[: self._window(step)[-1]]:
+                del self._seen[stale]
+        return self._encoded(step)
 
     def window(self, step: int, observation: Observation) -> Tensor:
         """Return (1, frames, size), newest first."""
         self.encode(step, observation)
-        features = list(self._features.values())
-        indices = causal_window(np.array(list(self._features)), step, self._frames, self._stride)
-        return torch.stack([features[index] for index in indices], dim=1)
+        steps = list(self._seen)
+        return torch.stack([self._encoded(steps[index]) for index in self._window(step)], dim=1)
+
+    def _window(self, step: int) -> np.ndarray:
+        return causal_window(np.array(list(self._seen)), step, self._frames, self._stride)
+
+    def _encoded(self, step: int) -> Tensor:
+        frame = self._seen[step]
+        if isinstance(frame, Tensor):
+            return frame
+        if self._encoder is None:
+            raise DreamAvoidError(
+                "Encoded frames come from a checkpoint's encoder, and this wrapper has no checkpoint."
+            )
+        features = self._seen[step] = self._encoder(self._encoder.interface.clips(frame))
+        return features

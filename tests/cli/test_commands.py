@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+
+import av
+import pytest
+import toys
+
+from dreamavoid_gym import METHODS
+from dreamavoid_gym.cli.main import main
+
+
+def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys):
+    main(["demo", "--episodes", "2", "--workers", "1", "--out", str(tmp_path)])
+    table = capsys.readouterr().out
+    assert all(method in table for method in METHODS)
+    assert "oracle (yardstick)" in table
+    with av.open(str(tmp_path / "failure-avoided.mp4")) as video:
+        last = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)][-1].astype(int)
+    left, right = last[20, last.shape[1] // 2 - 20], last[20, -20]
+    assert left[0] > 2 * left[1] and right[1] > 2 * right[0]  # A red banner beside a green one.
+
+
+def test_the_shipped_weights_remove_most_failures(plug_id, tmp_path, capsys):
+    main(["eval", "--env", plug_id, "--episodes", "60", "--seed", "1000", "--workers", "1", "--out", str(tmp_path)])
+    capsys.readouterr()
+    main(["report", str(tmp_path), "--json"])
+    report = json.loads(capsys.readouterr().out)
+    base, ours = (1 - report["methods"][name]["rate"] for name in ("base", "dreamavoid"))
+    assert ours < base / 2
+    assert report["comparisons"][0]["mcnemar_p"] < 0.001
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--methods", "base,best"], "Unknown method 'best'"),
+        (["--methods", "dreamavoid"], "needs a checkpoint"),
+        (["--methods", "base", "--checkpoint", "nowhere"], "nowhere is not a checkpoint"),
+        (["--methods", "base", "--seed", "-3"], "Test seeds run from 0"),
+        (["--methods", "base", "--workers", "0"], "--workers"),
+    ],
+)
+def test_a_mistake_is_one_clear_message(tmp_path, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        main(["eval", "--env", toys.LANDING, "--policy", "python:toys.shaky_pilot", "--out", str(tmp_path), *arguments])
+    assert message in capsys.readouterr().err
+
+
+def test_the_builtin_benchmark_runs_as_a_module(tmp_path):
+    command = [sys.executable, "-m", "benchmarks.builtin", "--tasks", "all", "--episodes", "2", "--out", str(tmp_path)]
+    assert "dreamavoid" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert len(list(tmp_path.glob("episodes/charger/*/*.json"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"), [("cli.main", "torch"), ("wrapper", "dreamavoid_gym.learning"), ("wrapper", "mujoco")]
+)
+def test_imports_point_one_way(module, unwanted):
+    code = f"import sys, dreamavoid_gym.{module}; print({unwanted!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

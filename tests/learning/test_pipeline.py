@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import pytest
+import toys
+
+from dreamavoid_gym import METHODS, DreamAvoidError
+from dreamavoid_gym.evaluation.runner import evaluate
+from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.learning import fit
+from dreamavoid_gym.learning.pipeline import train
+from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.seeds import is_test_seed
+
+STEPS = {"policy_steps": 20, "encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, **STEPS)
+PILOT = "python:toys.shaky_pilot"
+
+
+def weights(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.safetensors")}
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(plug_id, tmp_path, monkeypatch):
+    task = Task("plug", plug_id)
+    unbroken = train(task, "small", tmp_path / "unbroken", TINY)
+
+    saves, save = [], fit._save
+
+    def save_then_sometimes_stop(*arguments):
+        save(*arguments)
+        saves.append(arguments)
+        if len(saves) in (7, 105):  # Inside the policy's fit, and inside one after the rollouts.
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fit, "SNAPSHOT_SECONDS", 0)
+    monkeypatch.setattr(fit, "_save", save_then_sometimes_stop)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train(task, "small", tmp_path / "broken", TINY)
+        assert not (tmp_path / "broken" / "checkpoint").exists()
+    assert weights(train(task, "small", tmp_path / "broken", TINY)) == weights(unbroken)
+    assert len({(path, step) for path, _, _, step in saves}) == len(saves)  # No step was taken twice.
+
+    assert not any(is_test_seed(int(path.stem)) for path in tmp_path.rglob("*.npz"))
+    results = evaluate([Setup(task, "small", unbroken)], list(METHODS), range(1), tmp_path / "run")
+    assert [(result.error, result.fallbacks) for result in results] == [(None, 0)] * 9
+    with pytest.raises(DreamAvoidError, match="rollouts was 2 and is now 3"):
+        train(task, "small", tmp_path / "unbroken", replace(TINY, rollouts=3))
+
+
+def test_a_black_box_in_a_plain_env_learns_to_fail_less(tmp_path):
+    """No demonstrator, contacts, progress or geometry: only `is_success`."""
+    task = Task("landing", toys.LANDING)
+    recipe = Recipe(
+        30, 50, 400, dream_frames=1, encoder_steps=100, trigger_steps=200, evaluator_steps=300, perception_steps=400
+    )
+    setup = Setup(task, PILOT, train(task, PILOT, tmp_path / "train", recipe))
+    results = evaluate([setup], ["base", "dreamavoid"], range(100), tmp_path / "run")
+    base, ours = (sum(not each.success for each in results if each.method == name) for name in ("base", "dreamavoid"))
+    assert base > 30
+    assert ours < base / 2
+
+
+@pytest.mark.parametrize(
+    ("env", "policy", "recipe", "message"),
+    [
+        (toys.LANDING, "small", TINY, "has none"),
+        (toys.LANDING, "python:toys.nobody", TINY, "nobody"),
+        (toys.LANDING, "pi0", TINY, "Unknown policy"),
+        (toys.LANDING, PILOT, replace(TINY, replan=9), "at most the horizon"),
+        ("Pendulum-v1", PILOT, TINY, "at least one camera"),
+        ("Nowhere-v0", PILOT, TINY, "Cannot make the environment"),
+        ("DreamAvoid/ChargerPlugging-v0", "python:toys.still_pilot", TINY, "actions of size 2"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused_before_anything_is_written(tmp_path, env, policy, recipe, message):
+    with pytest.raises(DreamAvoidError, match=message):
+        train(Task(env, env), policy, tmp_path / "out", recipe)
+    assert not (tmp_path / "out").exists()

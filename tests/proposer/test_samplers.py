@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.proposer.samplers import widen
+
+
+def test_wider_candidates_vary_only_as_the_samples_do_and_stay_in_bounds():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(8, 1, 1)) * np.array([[1.0, 2.0, 0.0]])
+    wider = widen(samples, np.array([[5.0, 10.0, 1.0]]), 20_000, 3.0, None, rng)[:, 0]
+    np.testing.assert_allclose(wider[:, 1], 2 * wider[:, 0], atol=1e-9)
+    np.testing.assert_array_equal(wider[:, 2], 1)
+    # The scale is uniform on (0, 3), so its root mean square is √3.
+    assert (wider[:, 0].mean(), wider[:, 0].std()) == pytest.approx(
+        (5, 3**0.5 * samples[:, 0, 0].std(ddof=1)), rel=0.03
+    )
+
+    limits = Interface({}, 1, [-1.0] * 3, [1.0] * 3, 1, 1, False)
+    assert abs(widen(samples, samples[0], 100, 3.0, limits, rng)).max() == 1

@@ -1,0 +1,86 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from dreamavoid_gym import CallablePolicy, Checkpoint, DreamAvoidError, DreamAvoidWrapper
+
+
+def hold(observation, horizon=24):
+    return np.tile(observation["state"], (horizon, 1))
+
+
+@pytest.fixture
+def copy(checkpoint, tmp_path):
+    return shutil.copytree(checkpoint.folder, tmp_path / "checkpoint")
+
+
+def test_the_shipped_weights_stay_under_8_mb(checkpoint):
+    assert sum(path.stat().st_size for path in checkpoint.folder.rglob("*.*")) < 8_000_000
+
+
+def test_loading_leaves_torchs_generator_alone(checkpoint):
+    before = torch.get_rng_state()
+    Checkpoint.load(checkpoint.folder)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_another_format_version_is_refused(copy):
+    manifest = copy / "checkpoint.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 7}))
+    with pytest.raises(DreamAvoidError, match=r"version 7.*version 1"):
+        Checkpoint.load(copy)
+
+
+@pytest.mark.parametrize("name", ["checkpoint.json", "trigger.safetensors"])
+def test_a_truncated_file_is_named(copy, name):
+    (copy / name).write_bytes((copy / name).read_bytes()[:200])
+    with pytest.raises(DreamAvoidError, match=name):
+        Checkpoint.load(copy)
+
+
+def test_the_wrong_folder_gets_a_pointer_to_the_right_one(copy):
+    with pytest.raises(DreamAvoidError, match=r"Did you mean .*checkpoint"):
+        Checkpoint.load(copy.parent)
+    with pytest.raises(DreamAvoidError, match="holds a SmallPolicy"):
+        Checkpoint.load(copy / "policy")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda seen: seen["images"].pop("left_wrist"), r"trained for cameras .*left_wrist.* has \{'front'"),
+        (lambda seen: seen["images"].update(front=np.zeros((48, 48, 3), np.uint8)), r"\[64, 64\].*\[48, 48\]"),
+        (lambda seen: seen.update(state=np.zeros(7)), "size 14.*size 7"),
+    ],
+)
+def test_an_observation_that_does_not_fit_is_refused_naming_both_sides(plug, checkpoint, change, message):
+    observation, _ = plug.reset(seed=0)
+    change(observation)
+    with pytest.raises(DreamAvoidError, match=message):
+        DreamAvoidWrapper(hold, checkpoint)(observation)
+
+
+@pytest.mark.parametrize("method", ["dreamavoid", "gpc-rank"])
+def test_another_horizon_is_refused(plug, checkpoint, method):
+    with pytest.raises(DreamAvoidError, match=r"\(24, 14\).*\(50, 14\)"):
+        DreamAvoidWrapper(lambda seen: hold(seen, 50), checkpoint, method=method)(plug.reset(seed=0)[0])
+
+
+def test_another_replanning_interval_or_action_space_is_refused(landing, checkpoint):
+    with pytest.raises(DreamAvoidError, match=r"24.*is 8"):
+        DreamAvoidWrapper(CallablePolicy(hold, replan=8), checkpoint)
+    with pytest.raises(DreamAvoidError, match=r"\(14,\).*\(2,\)"):
+        DreamAvoidWrapper(hold, checkpoint).attach(landing)
+
+
+@pytest.mark.parametrize("part", ["encoder", "trigger", "dreamavoid"])
+def test_nan_from_any_model_leaves_the_base_policy_running(plug, small, checkpoint, roll, part):
+    poisoned = Checkpoint.load(checkpoint.folder)
+    for weight in (poisoned.evaluators.get(part) or getattr(poisoned, part)).parameters():
+        weight.fill_(torch.nan)
+    actions, decisions, _ = roll(DreamAvoidWrapper(small, poisoned), plug, 0)
+    np.testing.assert_array_equal(actions, roll(DreamAvoidWrapper(small, method="base"), plug, 0)[0])
+    assert any(decision["fallback"] for decision in decisions)

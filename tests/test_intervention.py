@@ -1,0 +1,71 @@
+import threading
+
+import numpy as np
+import pytest
+import toys
+
+from dreamavoid_gym import DreamAvoidWrapper
+from dreamavoid_gym.errors import NonFiniteActionError
+
+
+def wrapped(**options):
+    return DreamAvoidWrapper(toys.shaky_pilot, **{"method": "consensus"} | options)
+
+
+def explode(*arguments):
+    raise RuntimeError("out of memory")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"selector": explode}, "out of memory"),
+        ({"proposer": explode}, "out of memory"),
+        ({"trigger": explode}, "out of memory"),
+        ({"trigger": lambda situation: np.nan}, "trigger gave"),
+        ({"selector": lambda _, chunks: np.full(len(chunks), np.nan)}, "finite"),
+        ({"selector": lambda _, chunks: np.zeros(3)}, "shape (3,) for 8"),
+        ({"proposer": lambda prior, count, rng: np.full((count, 5, 2), np.inf)}, "finite"),
+        ({"selector": explode, "time_limit": 5.0}, "out of memory"),
+    ],
+)
+def test_when_a_part_fails_the_base_chunk_runs_and_that_is_reported(landing, roll, caplog, options, cause):
+    actions, decisions, _ = roll(wrapped(**options), landing, 0)
+    np.testing.assert_array_equal(actions, roll(wrapped(method="base"), landing, 0)[0])
+    assert all(cause in decision["fallback"] and not decision["intervened"] for decision in decisions)
+    assert cause in caplog.text
+
+
+def test_a_selector_that_hangs_is_abandoned(landing, roll):
+    release = threading.Event()
+    actions, decisions, _ = roll(wrapped(selector=lambda *_: release.wait(), time_limit=0.02), landing, 0)
+    release.set()
+    np.testing.assert_array_equal(actions, roll(wrapped(method="base"), landing, 0)[0])
+    assert "TimeoutError" in decisions[0]["fallback"]
+
+
+def test_non_finite_candidates_and_scores_are_dropped(landing, roll):
+    values = np.array([np.nan, 0.1, 0.2, 0.3])
+    policy = wrapped(
+        proposer=lambda prior, count, rng: values[:, None, None] * np.ones((5, 2)),
+        selector=lambda _, chunks: np.where(chunks[:, 0, 0] > 0.25, np.inf, chunks[:, 0, 0]),
+    )
+    actions, decisions, _ = roll(policy, landing, 0)
+    np.testing.assert_array_equal(actions, 0.2)
+    assert decisions[0]["scores"] == [None, 0.1, 0.2, None]
+
+
+@pytest.mark.parametrize("method", ["base", "consensus"])
+def test_a_non_finite_action_is_never_given_out(landing, method):
+    with pytest.raises(NonFiniteActionError):
+        DreamAvoidWrapper(toys.broken_pilot, method=method)(landing.reset()[0])
+
+
+@pytest.mark.parametrize(("chance", "scored"), [(0.99, 8), (0.2, 8 + 2 * 10)])
+def test_dreamavoid_draws_more_only_while_all_look_bad(landing, roll, chance, scored):
+    def selector(situation, chunks):
+        return np.full(len(chunks), chance)
+
+    selector.scores_are_chances = True
+    policy = wrapped(method="dreamavoid", trigger="always", selector=selector, redraws=2, redraw_candidates=10)
+    assert len(roll(policy, landing, 0)[1][0]["scores"]) == scored
