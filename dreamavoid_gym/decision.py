@@ -17,5 +17,5 @@ class Decision:
 
     def as_dict(self) -> dict[str, Any]:
         """Return plain values that JSON can hold."""
-        scores = self.scores and [None if math.isnan(score) else round(score, 5) for score in self.scores]
-        return {**vars(self), "scores": scores}
+        scores = [None if math.isnan(score) else round(score, 5) for score in self.scores or []]
+        return {**vars(self), "scores": scores or None}

@@ -25,7 +25,7 @@ class Settings:
     """The most extra rounds."""
     redraw_candidates: int = 64
     """Candidates in each extra round."""
-    spread: float = 3.0
+    spread: float = 8.0
     """How much wider than the policy's own samples the extra candidates lie."""
 
     def __post_init__(self) -> None:

@@ -4,4 +4,10 @@ import gymnasium as gym
 
 BUILTIN_TASKS = {"charger": "DreamAvoid/ChargerPlugging-v0"}
 
-gym.register(BUILTIN_TASKS["charger"], "dreamavoid_gym.envs.charger_plugging:ChargerPlugging", max_episode_steps=240)
+# The passive checker would refuse a first step taken with the cameras off.
+gym.register(
+    BUILTIN_TASKS["charger"],
+    "dreamavoid_gym.envs.charger_plugging:ChargerPlugging",
+    max_episode_steps=240,
+    disable_env_checker=True,
+)

@@ -12,7 +12,7 @@ class Recipe:
     """Successful episodes from the environment's script, or from the policy if it has none."""
     rollouts: int = 1000
     """Episodes of da-vanilla, for boundary learning."""
-    explorations: int = 3000
+    explorations: int = 4000
     """Episodes that run random, widened candidates through the critical window."""
     horizon: int = 24
     """Actions in a chunk of the small policy."""

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has 
 
 def test_a_headless_machine_needs_no_setting_even_if_mujoco_came_first(plug_id):
     bare = {key: value for key, value in os.environ.items() if key not in ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY")}
-    code = f"import mujoco, gymnasium, dreamavoid_gym; print(gymnasium.make({plug_id!r}).reset()[0]['images']['front'].std())"
+    code = f"import mujoco, gymnasium, dreamavoid_gym; env = gymnasium.make({plug_id!r})"
+    code += "; print(env.reset()[0]['images']['front'].std())"
     done = subprocess.run([sys.executable, "-c", code], env=bare, capture_output=True, text=True, check=True)
     assert float(done.stdout) > 10
     assert "Traceback" not in done.stderr

@@ -14,7 +14,7 @@ HORIZON = 5
 class Landing(gym.Env):
     """A dot sinks for 20 steps and must be over the pad when it lands. Only the image shows the pad."""
 
-    metadata = {"render_fps": 5}  # noqa: RUF012
+    metadata = {"render_modes": [], "render_fps": 5}  # noqa: RUF012
 
     def __init__(self, size=32):
         self.size = size
