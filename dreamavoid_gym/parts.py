@@ -1,5 +1,6 @@
 """From a method's row, a checkpoint and a user's replacements to the objects that the decision loop calls."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +32,12 @@ class Timing:
     score: Trigger | None
     threshold: float = 0.0
     window: int = 1
+    early: float = math.inf
     frames: int = 1
     stride: int = 1
 
     def new_scheduler(self) -> StageScheduler:
-        return StageScheduler(self.threshold, self.window)
+        return StageScheduler(self.threshold, self.window, self.early)
 
     def new_history(self, checkpoint: Checkpoint | None) -> FrameHistory:
         return FrameHistory(checkpoint.encoder if checkpoint else None, self.frames, self.stride)
@@ -61,13 +63,11 @@ def resolve_trigger(
         return Timing(None)
     if schedule == "always":
         return Timing(lambda situation: 1.0, window=_FOR_EVER)
-    threshold, window = (
-        (settings.threshold, 1) if schedule == "once" else (settings.window_threshold, settings.window_steps)
-    )
+    window, early = (1, math.inf) if schedule == "once" else (settings.window_steps, settings.early_threshold)
     if callable(trigger):
-        return Timing(trigger, threshold, window)
+        return Timing(trigger, settings.threshold, window, early)
     model = _needed(checkpoint, "the learned trigger").trigger
-    return Timing(model.score, threshold, window, model.config["frames"], model.config["stride"])
+    return Timing(model.score, settings.threshold, window, early, model.config["frames"], model.config["stride"])
 
 
 def resolve_proposer(

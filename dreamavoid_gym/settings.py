@@ -14,11 +14,11 @@ class Settings:
     noise_level: float = 0.3
     """The SDE's noise level."""
     threshold: float = 0.5
-    """The trigger score (γ) that starts a once-per-stage intervention."""
-    window_threshold: float = 0.05
-    """The score that opens a critical window. It is lower because opening early only costs time."""
+    """The trigger score (γ) at which a stage's flag is set."""
+    early_threshold: float = 0.05
+    """A critical window also covers the approach, from this score on: there is more room to steer then."""
     window_steps: int = 90
-    """How long a critical window stays open; training sets it to three seconds."""
+    """How long a critical window stays open after the flag is set; training sets it to three seconds."""
     safe_score: float = 0.95
     """`dreamavoid` draws more candidates while none has this chance of success."""
     redraws: int = 3

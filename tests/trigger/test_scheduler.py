@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from dreamavoid_gym.trigger.scheduler import StageScheduler
 
 
-def interventions(scores, window=1):
-    scheduler, steps = StageScheduler(0.5, window), []
+def interventions(scores, window=1, early=np.inf):
+    scheduler, steps = StageScheduler(0.5, window, early), []
     for step, row in enumerate(scores):
         scheduler.update(step, np.array(row))
         steps += [step] * scheduler.is_open(step)
@@ -23,6 +23,10 @@ def test_stages_that_are_due_together_share_one_intervention():
 
 def test_a_window_stays_open_whatever_the_score_then_closes_for_good():
     assert interventions([[0], [1], [0], [0], [1], [1]], window=3) == [1, 2, 3]
+
+
+def test_the_approach_is_covered_without_using_up_the_window():
+    assert interventions([[0], [0.1], [0.1], [0.1], [0.6], [1], [1]], window=2, early=0.05) == [1, 2, 3, 4, 5]
 
 
 @given(st.lists(st.tuples(*[st.floats(0, 1)] * 3), max_size=20))
