@@ -27,6 +27,7 @@ class Checkpoint:
     encoder: Encoder
     trigger: TriggerModel
     evaluators: dict[str, Any]
+    trained_for: dict[str, Any]  # The names of the environment and the policy.
 
     @classmethod
     def load(cls, folder: str | Path) -> "Checkpoint":
@@ -37,7 +38,7 @@ class Checkpoint:
             )
         encoder, trigger = models.pop("encoder"), models.pop("trigger")
         settings = Settings().updated(**manifest["settings"])
-        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models)
+        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, manifest.get("trained_for", {}))
 
 
 def shipped_checkpoint(env_id: str) -> Path:

@@ -3,7 +3,7 @@
 import threading
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -17,14 +17,15 @@ from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.situation import Situation
 
 
-@dataclass(frozen=True)
+@dataclass
 class Intervention:
     proposer: Proposer
     selector: Selector
     settings: Settings
-    redraws: bool
+    cautious: bool  # Scores are chances and the base chunk is first, so redraws and the margin apply.
     interface: Interface | None
     time_limit: float | None  # Seconds for all the scoring of one intervention.
+    _worker: threading.Thread | None = field(default=None, init=False)
 
     def __call__(self, situation: Situation, prior: Prior) -> tuple[np.ndarray, np.ndarray, int]:
         """Return the chosen chunk, every candidate's score (NaN for a dropped one) and the chosen index."""
@@ -37,7 +38,7 @@ class Intervention:
         if np.isnan(scores).all():
             raise FloatingPointError("no candidate was finite and had a finite score")
         count, spread = self.settings.redraw_candidates, self.settings.spread
-        for _ in range(self.settings.redraws if self.redraws else 0):
+        for _ in range(self.settings.redraws if self.cautious else 0):
             best = np.nanargmax(scores)
             if scores[best] >= self.settings.safe_score:
                 break
@@ -45,6 +46,8 @@ class Intervention:
             scores = np.concatenate([scores, self._score(situation, more, deadline)])
             candidates = np.concatenate([candidates, more])
         chosen = int(np.nanargmax(scores))
+        if self.cautious and scores[chosen] - scores[0] <= self.settings.margin:
+            chosen = 0
         return candidates[chosen], scores, chosen
 
     def _score(self, situation: Situation, candidates: np.ndarray, deadline: float | None) -> np.ndarray:
@@ -60,6 +63,8 @@ class Intervention:
     def _select(self, situation: Situation, candidates: np.ndarray, deadline: float | None) -> np.ndarray:
         if deadline is None:
             return self.selector(situation, candidates)
+        if self._worker and self._worker.is_alive():
+            raise TimeoutError("the selector is still busy with an earlier decision")
         result: Future[np.ndarray] = Future()
 
         @torch.no_grad()
@@ -70,9 +75,9 @@ class Intervention:
                 result.set_exception(error)
 
         # Not an executor: a selector that hangs must not keep the program from ending.
-        worker = threading.Thread(target=select, daemon=True)
+        worker = self._worker = threading.Thread(target=select, daemon=True)
         worker.start()
         worker.join(max(deadline - time.monotonic(), 0))
-        if not result.done():
+        if worker.is_alive():
             raise TimeoutError(f"the selector took more than {self.time_limit} s")
         return result.result()

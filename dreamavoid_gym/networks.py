@@ -12,6 +12,7 @@ from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.observation import stack_views
 
 VIEW_SIZE = 64
+IDLE_SPREAD = 1e-5
 
 
 def mlp(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
@@ -22,26 +23,34 @@ def mlp(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
 
 
 class Standardiser(nn.Module):
-    """Shifts and scales the last axis. Its statistics are saved with the model, so acting cannot use others."""
+    """Shifts and scales the last axis. Its statistics are saved with the model, so acting cannot use others.
+
+    A value that never moved in training, such as an idle arm's joint, becomes 0 whatever it is later. Otherwise
+    a network learns to read its rounding noise, and the slightest jitter there ruins the output.
+    """
 
     mean: Tensor
     scale: Tensor
+    gain: Tensor
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("scale", torch.ones(size))
+        self.register_buffer("gain", torch.ones(size))
 
     def fit(self, values: Tensor) -> None:
         if values.numel():
-            rows = values.flatten(0, -2)
+            rows = values.flatten(0, -2).double()
             spread = rows.std(dim=0, correction=0)
+            moving = spread > IDLE_SPREAD
             self.mean.copy_(rows.mean(dim=0))
-            # The floor keeps the rounding noise of an idle joint from being blown up into a signal.
-            self.scale.copy_(spread.clamp(min=max(0.01 * float(spread.max()), 1e-6)))
+            # The floor keeps a value that barely moves from weighing as much as one that does.
+            self.scale.copy_(spread.clamp(min=0.01 * float(spread.max())) * moving)
+            self.gain.copy_(torch.where(moving, 1 / self.scale, 0))
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.scale
+        return (values - self.mean) * self.gain
 
     def undo(self, values: Tensor) -> Tensor:
         return values * self.scale + self.mean

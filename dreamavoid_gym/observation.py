@@ -12,8 +12,10 @@ from torch.nn.functional import interpolate
 
 from dreamavoid_gym.errors import MismatchError
 
-STATE_KEYS = ("state", "agent_pos", "proprio", "qpos")
+STATE_KEYS = ("state", "agent_pos", "proprio", "qpos", "robot0_proprio-state")
 INSTRUCTION_KEYS = ("prompt", "instruction", "task")
+
+Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -31,29 +33,25 @@ def to_numpy(value: Any) -> np.ndarray:
 
 
 def read_observation(raw: Any) -> Observation:
-    """Convert an array or a nested dict of arrays, tensors and text.
+    """Convert an array, or nested dicts and tuples of arrays, tensors and text.
 
-    An image is named by the last part of its key, if that is unique. The state is whatever lies under the first of
-    `STATE_KEYS` that is present; failing that, all other numbers in key order.
+    An image is named by the last part of its key, if that is unique.
     """
-    images: dict[tuple[str, ...], np.ndarray] = {}
-    vectors: dict[tuple[str, ...], np.ndarray] = {}
+    images: dict[Key, np.ndarray] = {}
+    vectors: dict[Key, np.ndarray] = {}
     instruction = ""
-    for path, value in _leaves(raw, ()):
-        name = path[-1] if path else "image"
+    for key, value in _leaves(raw, ()):
         if isinstance(value, str):
-            instruction = value if name in INSTRUCTION_KEYS else instruction
+            instruction = value if key and key[-1] in INSTRUCTION_KEYS else instruction
             continue
         array = to_numpy(value)
         if array.ndim == 3 and 3 in (array.shape[0], array.shape[2]):
-            images[path or (name,)] = _rgb(array, name)
+            images[key or ("image",)] = array
         elif array.ndim <= 1 and array.dtype.kind in "fiub":
-            vectors[path] = array.reshape(-1)
-    short = [path[-1] for path in images]
-    cameras = {path[-1] if short.count(path[-1]) == 1 else ".".join(path): image for path, image in images.items()}
-    key = next((key for key in STATE_KEYS if any(key in path for path in vectors)), None)
-    parts = [vector for path, vector in vectors.items() if key is None or key in path]
-    return Observation(cameras, np.concatenate([np.empty(0), *parts]).astype(np.float32), instruction)
+            vectors[key] = array.reshape(-1)
+    short = [key[-1] for key in images]
+    named = {key[-1] if short.count(key[-1]) == 1 else ".".join(key): image for key, image in images.items()}
+    return Observation({name: _rgb(image, name) for name, image in named.items()}, _state(vectors), instruction)
 
 
 def stack_views(clips: Sequence[np.ndarray], size: int) -> Tensor:
@@ -66,12 +64,32 @@ def stack_views(clips: Sequence[np.ndarray], size: int) -> Tensor:
     return torch.stack(views, dim=1)
 
 
-def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _leaves(value: Any, path: Key) -> Iterator[tuple[Key, Any]]:
     if isinstance(value, Mapping):
         for key in sorted(value, key=str):
             yield from _leaves(value[key], (*path, *re.split(r"[./]", str(key))))
+    elif isinstance(value, tuple) and not all(map(np.isscalar, value)):
+        yield from _leaves(dict(enumerate(value)), path)
     else:
         yield path, value
+
+
+def _state(vectors: dict[Key, np.ndarray]) -> np.ndarray:
+    """Return what lies under the shallowest of `STATE_KEYS`, or the only vector.
+
+    Joining every number instead could hand the models an object's true pose.
+    """
+    if any(key[:1] == ("state",) for key in vectors):
+        vectors = {key: vector for key, vector in vectors.items() if key[0] == "state"}
+    roots = {key[: depth + 1] for key in vectors for depth, part in enumerate(key) if part in STATE_KEYS}
+    choices = [root for root in roots if len(root) == min(map(len, roots))] if roots else list(vectors)
+    if len(choices) > 1:
+        raise MismatchError(
+            f"Any of {sorted('.'.join(key) for key in choices)} could be the robot's state. "
+            'Put its proprioception, and nothing else, under the top-level key "state".'
+        )
+    parts = [vector for key, vector in vectors.items() if key[: len(choices[0])] == choices[0]]
+    return np.concatenate([np.empty(0), *parts]).astype(np.float32)
 
 
 def _rgb(image: np.ndarray, name: str) -> np.ndarray:

@@ -65,7 +65,7 @@ def resolve_trigger(
         return Timing(lambda situation: 1.0, window=_FOR_EVER)
     window, early = (1, math.inf) if schedule == "once" else (settings.window_steps, settings.early_threshold)
     if callable(trigger):
-        return Timing(trigger, settings.threshold, window, early)
+        return Timing(trigger, settings.threshold, window)
     model = _needed(checkpoint, "the learned trigger").trigger
     return Timing(model.score, settings.threshold, window, early, model.config["frames"], model.config["stride"])
 

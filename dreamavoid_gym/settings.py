@@ -1,7 +1,7 @@
 """The numbers that steer an intervention. A checkpoint stores them, and the wrapper's keywords override them."""
 
-import math
 from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
@@ -21,6 +21,8 @@ class Settings:
     """How long a critical window stays open after the flag is set; training sets it to three seconds."""
     safe_score: float = 0.95
     """`dreamavoid` draws more candidates while none has this chance of success."""
+    margin: float = 0.05
+    """`dreamavoid` leaves the base chunk only for a chance of success higher by more than this."""
     redraws: int = 3
     """The most extra rounds."""
     redraw_candidates: int = 64
@@ -34,7 +36,7 @@ class Settings:
             low = 1 if field.name in ("candidates", "window_steps", "redraw_candidates") else 0
             high = 1 if field.name.endswith("threshold") else 100_000
             whole = field.type is int
-            if not (isinstance(value, int if whole else int | float) and math.isfinite(value) and low <= value <= high):
+            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
                 kind = "a whole number" if whole else "a number"
                 raise DreamAvoidError(f"{field.name} must be {kind} from {low} to {high}, not {value!r}.")
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dreamavoid_gym.observation import Observation
+from dreamavoid_gym.observation import Observation, read_observation
 from dreamavoid_gym.trigger.history import FrameHistory
 
 T = TypeVar("T")
@@ -17,12 +18,15 @@ T = TypeVar("T")
 @dataclass
 class Situation:
     raw: Any  # The environment's own observation.
-    observation: Observation
     step: int
     replan: int | None  # How many actions of the chosen chunk will run; None for all.
     rng: np.random.Generator  # Seeded by the episode, apart from the policy's noise.
     history: FrameHistory
     _remembered: dict[Any, Any] = field(default_factory=dict)
+
+    @cached_property
+    def observation(self) -> Observation:
+        return read_observation(self.raw)
 
     def features(self) -> Tensor:
         """Return the frozen encoder's (1, size) features of this frame."""

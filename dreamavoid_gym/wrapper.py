@@ -20,7 +20,7 @@ from dreamavoid_gym.evaluator.oracle import Oracle
 from dreamavoid_gym.evaluator.untrained import Selector
 from dreamavoid_gym.intervention import Intervention
 from dreamavoid_gym.methods import METHODS, check_name
-from dreamavoid_gym.observation import Observation, read_observation, to_numpy
+from dreamavoid_gym.observation import to_numpy
 from dreamavoid_gym.policies.loading import as_policy, load_policy
 from dreamavoid_gym.proposer.prior import FlowPrior, Prior, prior_kind
 from dreamavoid_gym.proposer.samplers import Proposer
@@ -91,7 +91,7 @@ class DreamAvoidWrapper:
         if not self.plan:
             self.plan.extend(self._decide(observation)[: self.replan])
         elif self.reads_next_images:
-            self._history.remember(self.step, self._read(observation))
+            self._history.remember(self.step, self._situation(observation).observation)
         self.step += 1
         return self.plan.popleft()
 
@@ -111,7 +111,7 @@ class DreamAvoidWrapper:
     def _decide(self, raw: Any) -> np.ndarray:
         started = time.perf_counter()
         decision = self.decision = Decision(self.step)
-        situation = Situation(raw, self._read(raw), self.step, self.replan, self._rng, self._history)
+        situation = self._situation(raw)
         prior = self._prior(self.policy, raw, self._policy_noise)
         try:
             if self._timing.score and self._scheduler.waiting:
@@ -131,11 +131,11 @@ class DreamAvoidWrapper:
         decision.seconds = time.perf_counter() - started
         return chunk
 
-    def _read(self, raw: Any) -> Observation:
-        observation = read_observation(raw)
+    def _situation(self, raw: Any) -> Situation:
+        situation = Situation(raw, self.step, self.replan, self._rng, self._history)
         if self.interface:
-            self.interface.check_observation(observation)
-        return observation
+            self.interface.check_observation(situation.observation)
+        return situation
 
     def _base_chunk(self, prior: Prior) -> np.ndarray:
         if self.interface:

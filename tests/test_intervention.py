@@ -41,7 +41,8 @@ def test_a_selector_that_hangs_is_abandoned(landing, roll):
     actions, decisions, _ = roll(wrapped(selector=lambda *_: release.wait(), time_limit=0.02), landing, 0)
     release.set()
     np.testing.assert_array_equal(actions, roll(wrapped(method="base"), landing, 0)[0])
-    assert "TimeoutError" in decisions[0]["fallback"]
+    assert "took more than 0.02 s" in decisions[0]["fallback"]
+    assert "still busy" in decisions[1]["fallback"]  # Threads do not pile up.
 
 
 def test_non_finite_candidates_and_scores_are_dropped(landing, roll):
@@ -69,3 +70,13 @@ def test_dreamavoid_draws_more_only_while_all_look_bad(landing, roll, chance, sc
     selector.scores_are_chances = True
     policy = wrapped(method="dreamavoid", trigger="always", selector=selector, redraws=2, redraw_candidates=10)
     assert len(roll(policy, landing, 0)[1][0]["scores"]) == scored
+
+
+@pytest.mark.parametrize(("gain", "chosen"), [(0.09, 0), (0.11, 3)])
+def test_dreamavoid_leaves_the_base_chunk_only_for_a_gain_above_the_margin(landing, roll, gain, chosen):
+    def selector(situation, chunks):
+        return 0.5 + gain * (np.arange(len(chunks)) == 3)
+
+    selector.scores_are_chances = True
+    policy = wrapped(method="dreamavoid", trigger="always", selector=selector, redraws=0, margin=0.1)
+    assert roll(policy, landing, 0)[1][0]["chosen"] == chosen

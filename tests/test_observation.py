@@ -18,7 +18,7 @@ IMAGE = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
             "observation.state": [1, 2],
             "task": "go",
         },
-        {"observation/top": IMAGE, "gripper": 2, "arm": [1], "instruction": "go"},
+        {"observation/top": IMAGE, "robot": {"state": {"gripper": 2, "arm": [1]}}, "instruction": "go"},
     ],
 )
 def test_common_layouts_give_one_form(raw):
@@ -30,6 +30,26 @@ def test_common_layouts_give_one_form(raw):
         "f4",
         "go",
     )
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        {"agent_pos": [1], "cube": {"state": [9]}},
+        {"robot0_proprio-state": [1], "object-state": [9]},
+        {"state": [1], "qpos": [9]},
+        (IMAGE, np.array([1])),
+        np.array([1]),
+    ],
+)
+def test_an_objects_pose_stays_out_of_the_state(raw):
+    assert read_observation(raw).state.tolist() == [1]
+
+
+@pytest.mark.parametrize("raw", [{"agent.qpos": [1], "cube.qpos": [9]}, {"arm": [1], "cube": [9]}])
+def test_an_ambiguous_state_is_refused(raw):
+    with pytest.raises(DreamAvoidError, match=r"cube.*top-level key"):
+        read_observation(raw)
 
 
 def test_cameras_that_share_a_last_name_are_both_kept():

@@ -110,6 +110,24 @@ def test_reset_reaches_a_policy_that_has_one():
     assert client.resets == before + 1
 
 
+def test_reset_reaches_a_flow_model():
+    model, resets = toys.Flow(), []
+    policy = DreamAvoidWrapper(flow_policy(model), method="base")
+    model.reset = lambda: resets.append(1)
+    policy.reset()
+    assert resets == [1]
+
+
+def test_without_a_checkpoint_any_observation_will_do():
+    odd = {"camera": -np.ones((8, 8, 3)), "a": [1], "b": [2]}
+    assert DreamAvoidWrapper(lambda seen: [[0.5]], method="consensus")(odd) == [0.5]
+
+
+def test_a_users_trigger_must_reach_the_threshold(landing, roll):
+    policy = DreamAvoidWrapper(toys.shaky_pilot, trigger=lambda situation: 0.4, selector="consensus")
+    assert not any(decision["intervened"] for decision in roll(policy, landing, 0)[1])
+
+
 def test_infer_gives_the_chunks_that_calling_would_run(plug, small, checkpoint, roll):
     policy = DreamAvoidWrapper(small, checkpoint)
     expected, _, _ = roll(policy, plug, 6)
@@ -171,7 +189,8 @@ def test_bad_options_are_refused_with_the_valid_choices(options, message):
 
 
 def test_something_that_is_no_policy_is_refused(landing):
-    with pytest.raises(DreamAvoidError, match="not a policy"):
-        DreamAvoidWrapper(42, method="base")
+    for thing in (42, toys.Flow()):
+        with pytest.raises(DreamAvoidError, match=r"not a policy.*TorchFlowPolicy"):
+            DreamAvoidWrapper(thing, method="base")
     with pytest.raises(DreamAvoidError, match=r"\(horizon, action_dim\).*\(2,\)"):
         DreamAvoidWrapper(CallablePolicy(lambda seen: np.zeros(2)), method="base")(landing.reset()[0])

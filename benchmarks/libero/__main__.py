@@ -15,6 +15,7 @@ RECIPE = Recipe(
     demonstrations=50,
     rollouts=30,
     explorations=120,
+    validations=20,
     horizon=10,
     replan=5,
     dream_frames=1,

@@ -50,6 +50,8 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         self._reading: Reading | None = None
         self._steps: int | None = None
         self._closed = False
+        if self._reader:  # Where the attribute is missing, training uses the policy's own successes.
+            self.demonstrator = self._start_script
 
         image = (self._cameras.size, self._cameras.size, 3)
         self.observation_space = spaces.Dict(
@@ -106,9 +108,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         self._scene.restore(saved.scene)
         self._steps, self._reading = saved.steps, saved.reading
 
-    def demonstrator(self, seed: int) -> Callable[[], np.ndarray]:
-        if self._reader is None:
-            raise DreamAvoidError(f"{self.task} has no scripted demonstrator; only object/0 to object/9 have one.")
+    def _start_script(self, seed: int) -> Callable[[], np.ndarray]:
         script = PickAndPlace(seed, self._current_reading())
         return lambda: script.act(self._current_reading(), self._scene.sensed.state)
 

@@ -24,7 +24,7 @@ class Benchmark(RunFlags):
         self.method_names(), evaluation_seeds(self.seed, self.episodes)  # Refuse a typo before training.
         if self.checkpoint and len(tasks) > 1:
             raise DreamAvoidError(f"A checkpoint serves one task, but --tasks names {len(tasks)}.")
-        home = Path("runs", name, folder_name(self.policy))
+        home = self.default_home(name)
         setups = [Setup(task, self.policy, self.checkpoint or self._checkpoint(task, recipe, home)) for task in tasks]
         self.run_and_report(setups, home / folder_name("_".join(task.name for task in tasks))[:120])
 

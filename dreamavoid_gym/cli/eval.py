@@ -1,9 +1,8 @@
 """`dreamavoid eval`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from dreamavoid_gym.cli.flags import RunFlags, folder_name
+from dreamavoid_gym.cli.flags import RunFlags
 
 
 @dataclass(kw_only=True)
@@ -20,4 +19,4 @@ class Eval(RunFlags):
 
         checkpoint = self.checkpoint or (shipped_checkpoint(self.env) if self.policy == SMALL else None)
         setup = Setup(Task(self.env, self.env), self.policy, checkpoint)
-        self.run_and_report([setup], Path("runs", folder_name(self.env), folder_name(self.policy)))
+        self.run_and_report([setup], self.default_home(self.env))

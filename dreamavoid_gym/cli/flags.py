@@ -1,5 +1,7 @@
 """The flags of every command that runs test episodes."""
 
+import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,12 +33,18 @@ class RunFlags:
         names = METHODS if self.methods == "all" else [name.strip() for name in self.methods.split(",")]
         return [check_name("method", name, METHODS) for name in dict.fromkeys(names)]
 
+    def default_home(self, name: str) -> Path:
+        """Return where work goes without --out. Code can change under one name, so its results are never reused."""
+        stamp = "" if self.policy == "small" else time.strftime("-%Y%m%d-%H%M%S")
+        return Path("runs", folder_name(name), folder_name(self.policy) + stamp)
+
     def run_and_report(self, setups: "list[Setup]", home: Path) -> None:
         from dreamavoid_gym.evaluation.report import format_report, summarise_results
         from dreamavoid_gym.evaluation.runner import evaluate
         from dreamavoid_gym.seeds import evaluation_seeds
 
         seeds, out = evaluation_seeds(self.seed, self.episodes), self.out or home / f"seed-{self.seed}"
+        print(f"Saving episodes in {out}", file=sys.stderr)
         print(format_report(summarise_results(evaluate(setups, self.method_names(), seeds, out, self.workers))))
         print(f"\nResults: {out}")
 

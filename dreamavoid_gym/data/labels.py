@@ -25,7 +25,12 @@ def step_labels(infos: Sequence[Mapping[str, Any]], success: bool, terminated: b
     }
     labels = dict(defaults)
     for key, default in defaults.items():
-        if all(key in info for info in infos[1:]):
+        if default.dtype == bool and any(key in info for info in infos):
+            # A flag may be sent only at the moment it becomes true.
+            shape = np.shape(next(info[key] for info in infos if key in info))
+            flags = np.array([info.get(key, np.zeros(shape)) for info in infos], bool)
+            labels[key] = np.logical_or.accumulate(flags).reshape(len(infos), *[-1] * (default.ndim - 1))
+        elif all(key in info for info in infos[1:]):
             # Many environments say nothing at reset.
             values = [infos[0].get(key, infos[1][key]), *(info[key] for info in infos[1:])]
             labels[key] = np.array(values, default.dtype).reshape(len(infos), *[-1] * (default.ndim - 1))

@@ -1,8 +1,8 @@
 """The one runner: every method meets the same initial states and policy noise, and each episode is saved as it ends."""
 
 import hashlib
+import sys
 import traceback
-from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from dreamavoid_gym.evaluation.workers import run_jobs
 from dreamavoid_gym.files import claim_folder
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
-TROUBLE_LIMIT = 3  # Episodes of one method, among its last TROUBLE_SPAN, with a crash or a fallback.
+TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
 TROUBLE_SPAN = 10
 
 
@@ -32,6 +32,11 @@ def evaluate(
         with closing(setup):
             for method in methods:  # A set-up that cannot work is refused before anything is written.
                 _wrapped(setup, method).attach(setup.env)
+        if setup.checkpoint and setup.checkpoint.trained_for != setup.names:
+            print(
+                f"Note: the checkpoint was trained for {setup.checkpoint.trained_for}, not {setup.names}.",
+                file=sys.stderr,
+            )
     settings = {"seed": seeds.start} | {f"task {setup.task.name}": _describe(setup) for setup in setups}
     claim_folder(out / results.SETTINGS_FILE, settings, results.RESULTS_FORMAT)
     return [result for setup in setups for result in _evaluate_task(setup, methods, seeds, out, workers)]
@@ -83,22 +88,27 @@ def _evaluate_task(
     }
     done = {job: results.load_result(path) for job, path in paths.items() if path.exists()}
     jobs = [job for job in paths if job not in done or done[job].error]
-    recent: dict[str, deque[EpisodeResult]] = defaultdict(lambda: deque(maxlen=TROUBLE_SPAN))
+    if len(jobs) < len(paths):
+        print(f"{len(paths) - len(jobs)} episodes are already in {out}, and are not run again.", file=sys.stderr)
     stopped = None
     with closing(setup), closing(run_jobs(_SavedEpisode(setup, out), jobs, workers, setup.is_light)) as finished:
         for result in tqdm(finished, setup.task.name, len(paths), unit="episode", initial=len(paths) - len(jobs)):
             done[result.method, result.seed] = result
-            recent[result.method].append(result)
-            if sum(bool(each.error or each.fallbacks) for each in recent[result.method]) >= TROUBLE_LIMIT:
+            recent = [done.get((result.method, result.seed - back)) for back in range(TROUBLE_SPAN)]
+            if _troubled(result) and sum(map(_troubled, recent)) >= TROUBLE_LIMIT:
                 stopped = result
                 break
     if stopped:
         _void_fallbacks(out, [path for (method, _), path in paths.items() if method == stopped.method])
         raise DreamAvoidError(
-            f"Stopped: {stopped.method} crashed or fell back to the base policy in {TROUBLE_LIMIT} of its last "
-            f"{len(recent[stopped.method])} episodes. Those run again on resume. The last cause:\n{_cause(stopped)}"
+            f"Stopped: {stopped.method} crashed or fell back to the base policy in {TROUBLE_LIMIT} of "
+            f"{TROUBLE_SPAN} seeds in a row. Those run again on resume. The last cause:\n{_cause(stopped)}"
         )
     return [done[job] for job in paths]
+
+
+def _troubled(result: EpisodeResult | None) -> bool:
+    return bool(result and (result.error or result.fallbacks))
 
 
 def _void_fallbacks(out: Path, paths: list[Path]) -> None:
@@ -123,9 +133,4 @@ def _describe(setup: Setup) -> dict[str, Any]:
         if path.suffix in (".json", ".safetensors"):
             digest.update(path.read_bytes())
     checkpoint = digest.hexdigest()[:16] if setup.checkpoint_folder else None
-    return {
-        "env": setup.task.env_id,
-        "options": setup.task.env_kwargs,
-        "policy": setup.policy_spec,
-        "checkpoint": checkpoint,
-    }
+    return {**setup.names, "checkpoint": checkpoint}

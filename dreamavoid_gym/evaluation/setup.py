@@ -49,6 +49,10 @@ class Setup:
         return Checkpoint.load(self.checkpoint_folder) if self.checkpoint_folder else None
 
     @property
+    def names(self) -> dict[str, Any]:
+        return {"env": self.task.env_id, "options": self.task.env_kwargs, "policy": self.policy_spec}
+
+    @property
     def is_light(self) -> bool:
         """Whether a copy per core is safe, and one thread each is fastest."""
         return self.policy_spec == SMALL

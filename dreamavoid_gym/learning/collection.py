@@ -1,5 +1,7 @@
 """Recording demonstrations and rollouts, one file per seed, skipping those already there."""
 
+import logging
+import traceback
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from tqdm import tqdm
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, TROUBLE_SPAN
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.workers import run_jobs
 from dreamavoid_gym.learning.recording import Script, record
@@ -21,6 +24,8 @@ from dreamavoid_gym.wrapper import DreamAvoidWrapper
 ActorMaker = Callable[[Setup, int], Script | DreamAvoidWrapper]
 
 ATTEMPTS_PER_DEMONSTRATION = 20
+
+logger = logging.getLogger("dreamavoid")
 
 
 def demonstrator(setup: Setup, seed: int) -> Script | DreamAvoidWrapper:
@@ -53,22 +58,35 @@ class Collector:
     period: int  # Images are kept at these `phases` of every `period` steps.
     phases: frozenset[int]
 
-    def __call__(self, seed: int) -> bool:
+    def __call__(self, seed: int) -> bool | str:
+        """Return whether the episode succeeded, or the traceback of its crash."""
         actor = self.actor(self.setup, seed)
         env = actor.attach(self.setup.env) if isinstance(actor, DreamAvoidWrapper) else self.setup.env
-        episode = record(env, actor, seed, lambda step: step % self.period in self.phases)
+        try:
+            episode = record(env, actor, seed, lambda step: step % self.period in self.phases)
+        except DreamAvoidError:
+            raise
+        except Exception:  # A crash teaches nothing about the policy, so it must not become a failure.
+            self.setup.close()
+            return traceback.format_exc()
         episode.save(self._path(seed))
         return episode.success
 
     def collect(self, seeds: range, workers: int | None) -> list[Path]:
+        """Return the episodes of `seeds`, less a few that crashed; many crashes are an error."""
         missing = [seed for seed in seeds if not self._path(seed).exists()]
+        earlier, successes, crashes = len(seeds) - len(missing), 0, 0
         with closing(self.setup), closing(run_jobs(self, missing, workers, self.setup.is_light)) as outcomes:
-            bar = tqdm(outcomes, self.folder.name, len(seeds), unit="episode", initial=len(seeds) - len(missing))
-            successes = 0
-            for count, success in enumerate(bar, 1):
-                successes += success
+            bar = tqdm(outcomes, self.folder.name, len(seeds), unit="episode", initial=earlier)
+            for count, outcome in enumerate(bar, 1):
+                successes += outcome is True
+                if isinstance(outcome, str):
+                    crashes += 1
+                    logger.warning("Leaving out seed %d, which crashed:\n%s", missing[count - 1], outcome)
+                    if crashes >= max(TROUBLE_LIMIT, (earlier + count) * TROUBLE_LIMIT / TROUBLE_SPAN):
+                        raise DreamAvoidError(f"Stopped: {crashes} of {earlier + count} episodes crashed.")
                 bar.set_postfix(success=f"{successes / count:.0%}", refresh=False)
-        return [self._path(seed) for seed in seeds]
+        return list(filter(Path.exists, map(self._path, seeds)))
 
     def collect_successes(self, wanted: int, seeds: range, workers: int | None) -> list[Path]:
         """Return the first `wanted` successes in seed order."""

@@ -1,16 +1,21 @@
-"""`dreamavoid train`: demonstrations, trigger, first evaluator, rollouts, final evaluators.
+"""`dreamavoid train`: demonstrations, trigger, first evaluator, rollouts, final evaluators, validation.
 
 Every episode and every fit is saved as it goes, so running this again picks up where it stopped.
 """
 
+import math
 import shutil
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluator.world_model import dream_offsets
 from dreamavoid_gym.files import claim_folder, whole
@@ -24,13 +29,14 @@ from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.train_dreamers import train_last_frame_evaluator, train_progress_evaluator
 from dreamavoid_gym.learning.train_outcome import train_outcome_evaluator
 from dreamavoid_gym.learning.train_trigger import train_trigger
+from dreamavoid_gym.learning.validation import Outcomes, choose_search
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL
 from dreamavoid_gym.seeds import learning_seeds
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.storage import CHECKPOINT_FORMAT, Model, write_models
 from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, DinoEncoder
 
-DEMONSTRATION_STRIDE = 2
+OWN_FOLDERS = ("checkpoint", "demonstrations", "rollouts", "exploration", "scratch")
 LARGEST_SMALL_IMAGE = 128
 WINDOW_SECONDS = 3
 
@@ -42,7 +48,10 @@ def train(task: Task, policy: str, out: Path, recipe: Recipe, seed: int = 0, wor
         interface = probe(setup, recipe, learning_seeds("demonstrations", seed)[0])
         metadata = setup.env.metadata
     dino = _dino(recipe.encoder, interface)
-    settings = {"env": task.env_id, "options": task.env_kwargs, "policy": policy, "seed": seed, **asdict(recipe)}
+    settings = {**setup.names, "seed": seed, **asdict(recipe)}
+    taken = [name for name in OWN_FOLDERS if (out / name).exists()]
+    if taken and not (out / "training.json").exists():
+        raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which training writes. Choose another --out.")
     claim_folder(out / "training.json", settings, CHECKPOINT_FORMAT)
     if not checkpoint.exists():
         with torch.random.fork_rng(devices=[]):
@@ -64,7 +73,7 @@ class _Run:
 
     def learn(self, interface: Interface, metadata: Mapping, dino: DinoEncoder | None) -> None:
         recipe, fps = self.recipe, metadata.get("render_fps") or 30
-        demonstrations = self._demonstrate()
+        demonstrations = self._demonstrate(interface.replan)
         interface = replace(interface, absolute_actions=actions_are_absolute(demonstrations))
         examples = Examples.read(demonstrations, interface)
         if self.setup.policy_spec == SMALL:
@@ -89,13 +98,14 @@ class _Run:
         models["dreamavoid"] = train_outcome_evaluator(
             self._trainer("dreamavoid"), *lived, encoder, recipe.perception_steps, steps
         )
-        self._publish(self.out / "checkpoint", models, settings)
+        settings, evidence = choose_search(settings, partial(self._validate, models))
+        self._publish(self.out / "checkpoint", models, settings, validation=evidence)
 
-    def _demonstrate(self) -> list[Path]:
+    def _demonstrate(self, replan: int) -> list[Path]:
+        # Every other frame is enough, if the trigger's and the dreams' frames all fall on that grid.
+        stride = math.gcd(2, self.recipe.trigger_stride or replan, *dream_offsets(replan, self.recipe.dream_frames))
         folder, seeds = self.out / "demonstrations", learning_seeds("demonstrations", self.seed)
-        collector = collection.Collector(
-            self.setup, collection.demonstrator, folder, DEMONSTRATION_STRIDE, frozenset([0])
-        )
+        collector = collection.Collector(self.setup, collection.demonstrator, folder, stride, frozenset([0]))
         return collector.collect_successes(self.recipe.demonstrations, seeds, self.workers)
 
     def _roll_out(self, checkpoint: Path, replan: int) -> list[Path]:
@@ -109,17 +119,22 @@ class _Run:
             paths += collector.collect(learning_seeds(purpose, self.seed)[:count], self.workers)
         return paths
 
+    def _validate(self, models: dict[str, Model], name: str, method: str, settings: Settings) -> Outcomes:
+        folder = self.out / "scratch" / name
+        task = replace(self.setup.task, name=f"validation, {name}")
+        setup = Setup(task, self.setup.policy_spec, self._publish(folder / "checkpoint", models, settings))
+        seeds = learning_seeds("validation", self.seed)[: self.recipe.validations]
+        return [result.success for result in evaluate([setup], [method], seeds, folder, self.workers)]
+
     def _trainer(self, name: str) -> Trainer:
         trainer = Trainer(self.out / "scratch", self.seed, name)
         trainer.reseed()  # For the first weights of the model about to be built.
         return trainer
 
-    def _publish(self, folder: Path, models: dict[str, Model], settings: Settings) -> Path:
+    def _publish(self, folder: Path, models: dict[str, Model], settings: Settings, **notes: Any) -> Path:
         if not folder.exists():
             with whole(folder) as draft:
-                write_models(
-                    draft, models, settings=asdict(settings), env=self.setup.task.env_id, policy=self.setup.policy_spec
-                )
+                write_models(draft, models, settings=asdict(settings), trained_for=self.setup.names, **notes)
                 if self.policy:
                     write_models(draft / POLICY_FOLDER, {SMALL: self.policy})
         return folder

@@ -14,6 +14,8 @@ class Recipe:
     """Episodes of da-vanilla, for boundary learning."""
     explorations: int = 4000
     """Episodes that run random, widened candidates through the critical window."""
+    validations: int = 200
+    """Episodes for each of four runs that decide how widely dreamavoid searches."""
     horizon: int = 24
     """Actions in a chunk of the small policy."""
     replan: int | None = None
@@ -44,5 +46,5 @@ class Recipe:
             value = getattr(self, field.name)
             if isinstance(value, int | float) and not value > 0:
                 raise DreamAvoidError(f"{field.name} must be positive, not {value}.")
-        if max(self.demonstrations, self.rollouts, self.explorations) > EPISODES_PER_PURPOSE:
+        if max(self.demonstrations, self.rollouts, self.explorations, self.validations) > EPISODES_PER_PURPOSE:
             raise DreamAvoidError(f"Training records at most {EPISODES_PER_PURPOSE:,} episodes of each kind.")

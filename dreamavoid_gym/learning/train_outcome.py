@@ -21,7 +21,7 @@ def train_outcome_evaluator(
     chunks, outcomes = decisions.chunk[decisions.intervened], decisions.success[decisions.intervened]
     evaluator.motion.fit(frames.state[at], chunks)
     geometry, motion = perceived[at], evaluator.motion(frames.state[at], chunks)
-    paths = geometry[:, None] + decisions.path[decisions.intervened] / evaluator.perception.geometry.scale
+    paths = geometry[:, None] + decisions.path[decisions.intervened] * evaluator.perception.geometry.gain
 
     def dream_loss() -> Tensor:
         rows = draw(len(at), 256)
@@ -31,8 +31,9 @@ def train_outcome_evaluator(
     with torch.no_grad():
         dreams = evaluator.dream(geometry, motion)
     # A chunk can doom an episode long before it fails, so the label is the episode's outcome.
-    # Each judge sees its own bootstrap sample, so they disagree where data is thin.
-    weights = torch.poisson(torch.ones(len(at), len(evaluator.judges)))
+    # Each judge sees its own bootstrap sample of whole episodes, so they disagree where data is thin.
+    episodes = (frames.step == 0).cumsum(dim=0) - 1
+    weights = torch.poisson(torch.ones(int(episodes[-1]) + 1, len(evaluator.judges)))[episodes[at]]
 
     def judge_loss() -> Tensor:
         rows = draw(len(at), 256)
@@ -49,7 +50,7 @@ def _train_perception(trainer: Trainer, perception: Perception, frames: Frames, 
     geometry = frames.geometry[frames.critical]
     known = geometry.isfinite().all(dim=1).nonzero()[:, 0]
     if not len(known):
-        raise DreamAvoidError("No rollout reached a critical phase that can be learned from. Collect more rollouts.")
+        raise DreamAvoidError("No rollout had a critical phase to learn from. Use more --explorations and a new --out.")
     perception.features.fit(features)
     perception.state.fit(states)
     perception.geometry.fit(geometry[known])

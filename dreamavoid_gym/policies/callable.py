@@ -9,19 +9,25 @@ from dreamavoid_gym.errors import MismatchError
 from dreamavoid_gym.observation import to_numpy
 
 
+def reset_owner(function: Callable[..., Any]) -> None:
+    """Call `reset()` on a callable object, or on the object that a method belongs to, if it has one."""
+    owner = getattr(function, "__self__", function)
+    if hasattr(owner, "reset"):
+        owner.reset()
+
+
 class CallablePolicy:
     """`sample` returns an array or tensor of shape (horizon, action_dim), alone or under the key "actions".
 
     Noise it takes from torch's, numpy's or Python's global generator follows the episode's seed.
+    An intervention calls it several times on one observation, so a call must not change what the next one sees.
     """
 
     def __init__(self, sample: Callable[[Any], Any], replan: int | None = None) -> None:
         self._sample, self.replan = sample, replan
 
     def reset(self) -> None:
-        owner = getattr(self._sample, "__self__", self._sample)
-        if hasattr(owner, "reset"):
-            owner.reset()
+        reset_owner(self._sample)
 
     def sample_chunk(self, observation: Any) -> np.ndarray:
         result = self._sample(observation)

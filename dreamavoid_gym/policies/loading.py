@@ -1,5 +1,6 @@
 """From what a user has, an object or a SPEC string, to a policy."""
 
+import inspect
 import pkgutil
 import sys
 from pathlib import Path
@@ -19,10 +20,11 @@ def as_policy(policy: Any) -> Policy:
     if isinstance(policy, FlowPolicy | SamplingPolicy):
         return policy
     sample = getattr(policy, "infer", policy)
-    if not callable(sample):
+    if not (callable(sample) and _takes_one_argument(sample)):
         raise DreamAvoidError(
-            f"A {type(policy).__name__} is not a policy. Pass a function from an observation to a "
-            "(horizon, action_dim) chunk, an object with such an `infer` method, or a TorchFlowPolicy."
+            f"A {type(policy).__name__} is not a policy. Pass a function from an observation to a (horizon, "
+            "action_dim) chunk, or an object with such an `infer` method. For a flow model, pass a TorchFlowPolicy, "
+            "or an object with all of encode, velocity, decode, noise_shape, steps and replan."
         )
     return CallablePolicy(sample, getattr(policy, "replan", None))
 
@@ -45,6 +47,16 @@ def search_working_folder() -> None:
     """Let the installed command import from the current folder, as `python -m` does."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+
+
+def _takes_one_argument(sample: Any) -> bool:
+    try:
+        inspect.signature(getattr(sample, "forward", sample)).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # Compiled code may have no signature.
+        pass
+    return True
 
 
 def _imported(name: str) -> Any:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.observation import to_numpy
+from dreamavoid_gym.policies.callable import reset_owner
 
 
 class TorchFlowPolicy:
@@ -37,6 +38,9 @@ class TorchFlowPolicy:
         self.encode, self.noise_shape, self.steps, self.replan = encode, tuple(noise_shape), steps, replan
         owner = getattr(model, "__self__", model)
         self._module = owner.eval() if isinstance(owner, nn.Module) else nn.Identity()
+
+    def reset(self) -> None:
+        reset_owner(self._model)
 
     def velocity(self, context: Any, x: Tensor, time: float) -> Tensor:
         placed = self._placed(x)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dreamavoid_gym.errors import NonFiniteActionError
+from dreamavoid_gym.errors import MismatchError, NonFiniteActionError
 from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, SamplingPolicy
 from dreamavoid_gym.proposer.dynamics import Dynamics, integrate
 from dreamavoid_gym.randomness import NoiseStream
@@ -54,7 +54,10 @@ class FlowPrior(Prior):
 
     def _run(self, start: torch.Tensor, sde: Any) -> np.ndarray:
         end = integrate(partial(self._policy.velocity, self._context), start, self._policy.steps, sde)
-        return self._policy.decode(self._context, end)
+        chunks = self._policy.decode(self._context, end)
+        if chunks.ndim != 3 or len(chunks) != len(start):
+            raise MismatchError(f"A flow must decode to ({len(start)}, horizon, action_dim), not {chunks.shape}.")
+        return chunks
 
 
 class SampledPrior(Prior):

@@ -19,3 +19,9 @@ def test_missing_signals_come_from_time_and_outcome():
 def test_signals_given_only_by_step_are_used():
     labels = step_labels([{}, {"progress": 0.25, "contacts": False}, {"progress": 0.75, "contacts": True}], False, True)
     assert (labels["progress"].tolist(), labels["contacts"].shape) == ([0.25, 0.25, 0.75], (3, 1))
+
+
+def test_a_flag_sent_only_when_it_becomes_true_stays_true():
+    labels = step_labels([{}, {"failed": True, "contacts": [True, False]}, {}], False, False)
+    assert labels["failed"].tolist() == [False, True, True]
+    assert labels["contacts"].tolist() == [[False, False], [True, False], [True, False]]

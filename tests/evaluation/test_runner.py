@@ -44,6 +44,12 @@ def test_a_crash_is_an_error_and_only_it_runs_again(toy, tmp_path, monkeypatch):
     assert list(load_results(tmp_path)) == second
 
 
+def test_scattered_crashes_never_block_a_resume(toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANDING_CRASHES", "0 10 20")
+    evaluate(toy, ["base"], range(21), tmp_path)
+    assert sum(result.success is None for result in evaluate(toy, ["base"], range(25), tmp_path)) == 3
+
+
 def test_each_episode_is_saved_as_it_ends(toy, tmp_path, monkeypatch):
     run_episode = runner.run_episode
 

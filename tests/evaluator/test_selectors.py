@@ -28,6 +28,18 @@ def test_one_batched_pass_scores_each_candidate_as_it_would_alone(plug, small, c
     assert len(set(alone)) > 1
 
 
+@pytest.mark.parametrize("name", ["da-abl", "gpc-rank", "dreamavoid"])
+def test_jitter_on_the_idle_arm_changes_no_score(plug, small, checkpoint, roll, name):
+    score, pairs = checkpoint.evaluators[name].score, []
+
+    def selector(situation, candidates):
+        pairs.append((score(situation, candidates), score(situation, candidates + 1e-4 * (np.arange(14) < 6))))
+        return pairs[-1][0]
+
+    roll(DreamAvoidWrapper(small, checkpoint, method="da-abl", selector=selector), plug, 1)
+    np.testing.assert_allclose(*pairs[0], atol=1e-3)
+
+
 def test_what_the_oracle_foresees_is_what_happens(plug, small, checkpoint, roll):
     outcomes = set()
     for seed in range(12):

@@ -4,15 +4,16 @@ import pytest
 import toys
 
 from dreamavoid_gym import METHODS, DreamAvoidError
+from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.pipeline import train
 from dreamavoid_gym.learning.recipe import Recipe
-from dreamavoid_gym.seeds import is_test_seed
+from dreamavoid_gym.seeds import is_test_seed, learning_seeds
 
 STEPS = {"policy_steps": 20, "encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
-TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, **STEPS)
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, validations=1, **STEPS)
 PILOT = "python:toys.shaky_pilot"
 
 
@@ -52,7 +53,7 @@ def test_a_black_box_in_a_plain_env_learns_to_fail_less(tmp_path):
     """No demonstrator, contacts, progress or geometry: only `is_success`."""
     task = Task("landing", toys.LANDING)
     recipe = Recipe(
-        30, 50, 400, dream_frames=1, encoder_steps=100, trigger_steps=200, evaluator_steps=300, perception_steps=400
+        30, 50, 400, 40, dream_frames=1, encoder_steps=100, trigger_steps=200, evaluator_steps=300, perception_steps=400
     )
     setup = Setup(task, PILOT, train(task, PILOT, tmp_path / "train", recipe))
     results = evaluate([setup], ["base", "dreamavoid"], range(100), tmp_path / "run")
@@ -77,3 +78,25 @@ def test_what_cannot_be_trained_is_refused_before_anything_is_written(tmp_path, 
     with pytest.raises(DreamAvoidError, match=message):
         train(Task(env, env), policy, tmp_path / "out", recipe)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_users_own_folders_are_never_taken_over(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    with pytest.raises(DreamAvoidError, match="already has scratch"):
+        train(Task("landing", toys.LANDING), PILOT, tmp_path, TINY)
+    assert [path.name for path in tmp_path.iterdir()] == ["scratch"]
+
+
+def test_a_crashed_episode_is_left_out_and_many_stop_training(tmp_path, monkeypatch):
+    task, recipe, seeds = Task("landing", toys.LANDING), replace(TINY, rollouts=4), learning_seeds("rollouts", 0)
+    monkeypatch.setenv("LANDING_CRASHES", " ".join(map(str, seeds[:4])))
+    with pytest.raises(DreamAvoidError, match="3 of 3 episodes crashed"):
+        train(task, PILOT, tmp_path, recipe)
+    monkeypatch.setenv("LANDING_CRASHES", str(seeds[1]))
+    assert train(task, PILOT, tmp_path, recipe).is_dir()
+    assert sorted(int(path.stem) for path in (tmp_path / "rollouts").iterdir()) == [seeds[0], seeds[2], seeds[3]]
+
+
+def test_demonstrations_hold_every_frame_that_acting_would_use(tmp_path):
+    train(Task("landing", toys.LANDING), PILOT, tmp_path, TINY)
+    assert {5, 10, 15} <= set(Episode.load(next((tmp_path / "demonstrations").iterdir())).frame_steps)

@@ -140,8 +140,7 @@ def test_another_suite_has_no_script_and_does_not_disturb_this_env(env):
         other = made.unwrapped
         simulator = weakref.ref(other._scene.libero)
         assert other.reset(seed=0)[1] == {"is_success": False}
-        with pytest.raises(DreamAvoidError, match="goal/7 has no scripted demonstrator"):
-            other.demonstrator(0)
+        assert not hasattr(other, "demonstrator")
         with pytest.raises(DreamAvoidError, match="saved in object/0"):
             other.restore_state(env.save_state())
 

@@ -1,0 +1,1 @@
+"""Speed, as ratios whose two sides are timed in the same run."""
