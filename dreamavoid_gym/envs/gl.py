@@ -1,9 +1,11 @@
 """An OpenGL context on any machine, with or without a screen."""
 
 import importlib
+import importlib.util
 import os
 import sys
 from ctypes.util import find_library
+from pathlib import Path
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
@@ -14,8 +16,19 @@ INSTALL_HINT = (
 )
 
 
+def load_triton_first() -> None:
+    """Prevent a segfault. torch's default Linux build imports Triton with its first optimiser, and Triton's own LLVM
+    crashes if Mesa has loaded the system's by then. In the other order they get along.
+    """
+    if sys.platform != "linux" or "triton" in sys.modules or not importlib.util.find_spec("triton"):
+        return
+    if b"libLLVM" not in Path("/proc/self/maps").read_bytes():  # Otherwise this import would be the crash.
+        importlib.import_module("triton")
+
+
 def choose_backend() -> str:
     """Return MuJoCo's GL backend, and name it in `MUJOCO_GL` for simulators that read it. A user's choice stands."""
+    load_triton_first()
     if not os.environ.get("MUJOCO_GL"):
         if sys.platform != "linux":
             os.environ["MUJOCO_GL"] = "cgl" if sys.platform == "darwin" else "glfw"

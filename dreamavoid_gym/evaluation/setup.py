@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium as gym
 
 from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
 from dreamavoid_gym.policies.protocol import Policy
@@ -21,6 +22,7 @@ class Task:
 
     def make(self, **kwargs: Any) -> gym.Env:
         search_working_folder()
+        load_triton_first()  # A user's environment may start Mesa on its own.
         try:
             return gym.make(self.env_id, disable_env_checker=True, **self.env_kwargs, **kwargs)
         except (gym.error.Error, ModuleNotFoundError) as error:

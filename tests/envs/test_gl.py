@@ -24,3 +24,12 @@ def test_a_missing_library_is_an_error_naming_the_package(monkeypatch):
     monkeypatch.setattr(gl, "find_library", lambda name: None)
     with pytest.raises(DreamAvoidError, match="apt-get install libegl1"):
         gl.open_context(8, 8)
+
+
+def test_triton_is_loaded_before_the_gl_driver(plug_id, tmp_path):
+    """A stand-in for Triton reports what is mapped, since the real one would crash in the wrong order."""
+    (tmp_path / "triton.py").write_text("print('libLLVM' in open('/proc/self/maps').read())")
+    code = f"import gymnasium, dreamavoid_gym; gymnasium.make({plug_id!r})"
+    env = {key: value for key, value in os.environ.items() if key not in ("MUJOCO_GL", "PYOPENGL_PLATFORM")}
+    done = subprocess.run([sys.executable, "-c", code], env=env | {"PYTHONPATH": str(tmp_path)}, capture_output=True)
+    assert done.stdout == b"False\n"
