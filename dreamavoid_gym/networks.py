@@ -12,7 +12,7 @@ from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.observation import stack_views
 
 VIEW_SIZE = 64
-IDLE_SPREAD = 1e-5
+IDLE_SPREAD = 1e-4  # A tenth of a millimetre: above the wobble of a gripper that holds still.
 
 
 def mlp(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
