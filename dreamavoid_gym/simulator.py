@@ -52,7 +52,9 @@ def succeeded(info: Mapping[str, Any]) -> bool:
 def bare_simulator(env: gym.Env) -> gym.Env | None:
     """Return `env.unwrapped`, or None if a wrapper might read or change the observations and actions."""
     while isinstance(env, gym.Wrapper):
-        if not (isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit) or getattr(type(env), "transparent", False)):
+        if not (
+            isinstance(env, OrderEnforcing | PassiveEnvChecker | TimeLimit) or getattr(type(env), "transparent", False)
+        ):
             return None
         env = env.env
     return env
