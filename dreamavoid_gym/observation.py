@@ -13,7 +13,7 @@ from torch.nn.functional import interpolate
 from dreamavoid_gym.errors import MismatchError
 
 STATE_KEYS = ("state", "agent_pos", "proprio", "qpos", "robot0_proprio-state")
-INSTRUCTION_KEYS = ("prompt", "instruction", "task")
+INSTRUCTION_KEYS = ("prompt", "instruction", "task", "task_description")
 
 Key = tuple[str, ...]
 
@@ -32,26 +32,45 @@ def to_numpy(value: Any) -> np.ndarray:
     return np.asarray(value)
 
 
-def read_observation(raw: Any) -> Observation:
-    """Convert an array, or nested dicts and tuples of arrays, tensors and text.
+@dataclass(frozen=True)
+class Leaves:
+    """What an array, or nested dicts and tuples of arrays, tensors and text, holds. A batch of one is unwrapped."""
 
-    An image is named by the last part of its key, if that is unique.
-    """
-    images: dict[Key, np.ndarray] = {}
-    vectors: dict[Key, np.ndarray] = {}
-    instruction = ""
-    for key, value in _leaves(raw, ()):
-        if isinstance(value, str):
-            instruction = value if key and key[-1] in INSTRUCTION_KEYS else instruction
-            continue
-        array = to_numpy(value)
-        if array.ndim == 3 and 3 in (array.shape[0], array.shape[2]):
-            images[key or ("image",)] = array
-        elif array.ndim <= 1 and array.dtype.kind in "fiub":
-            vectors[key] = array.reshape(-1)
-    short = [key[-1] for key in images]
-    named = {key[-1] if short.count(key[-1]) == 1 else ".".join(key): image for key, image in images.items()}
-    return Observation({name: _rgb(image, name) for name, image in named.items()}, _state(vectors), instruction)
+    images: dict[Key, np.ndarray]
+    vectors: dict[Key, np.ndarray]
+    texts: dict[Key, str]
+
+    @classmethod
+    def of(cls, raw: Any) -> "Leaves":
+        found = cls({}, {}, {})
+        for key, value in _leaves(raw, ()):
+            array = to_numpy(value)
+            while array.ndim in (2, 4, 5) and len(array) == 1:
+                array = array[0]
+            if array.dtype.kind == "U" and array.size == 1:
+                found.texts[key] = array.item()
+            elif array.ndim == 3 and 3 in (array.shape[0], array.shape[2]):
+                found.images[key or ("image",)] = array
+            elif array.ndim <= 1 and array.dtype.kind in "fiub":
+                found.vectors[key] = array.reshape(-1)
+        return found
+
+    @property
+    def instruction(self) -> str:
+        return next((text for key, text in self.texts.items() if key and key[-1] in INSTRUCTION_KEYS and text), "")
+
+
+def split_key(key: Any) -> Key:
+    return tuple(re.split(r"[./]", str(key)))
+
+
+def read_observation(raw: Any) -> Observation:
+    """Convert an environment's observation. An image is named by the last part of its key, if that is unique."""
+    seen = Leaves.of(raw)
+    short = [key[-1] for key in seen.images]
+    named = {key[-1] if short.count(key[-1]) == 1 else ".".join(key): image for key, image in seen.images.items()}
+    cameras = {name: as_rgb(image, name) for name, image in named.items()}
+    return Observation(cameras, find_state(seen.vectors), seen.instruction)
 
 
 def stack_views(clips: Sequence[np.ndarray], size: int) -> Tensor:
@@ -67,14 +86,14 @@ def stack_views(clips: Sequence[np.ndarray], size: int) -> Tensor:
 def _leaves(value: Any, path: Key) -> Iterator[tuple[Key, Any]]:
     if isinstance(value, Mapping):
         for key in sorted(value, key=str):
-            yield from _leaves(value[key], (*path, *re.split(r"[./]", str(key))))
+            yield from _leaves(value[key], (*path, *split_key(key)))
     elif isinstance(value, tuple) and not all(map(np.isscalar, value)):
         yield from _leaves(dict(enumerate(value)), path)
     else:
         yield path, value
 
 
-def _state(vectors: dict[Key, np.ndarray]) -> np.ndarray:
+def find_state(vectors: dict[Key, np.ndarray]) -> np.ndarray:
     """Return what lies under the shallowest of `STATE_KEYS`, or the only vector.
 
     Joining every number instead could hand the models an object's true pose.
@@ -92,7 +111,7 @@ def _state(vectors: dict[Key, np.ndarray]) -> np.ndarray:
     return np.concatenate([np.empty(0), *parts]).astype(np.float32)
 
 
-def _rgb(image: np.ndarray, name: str) -> np.ndarray:
+def as_rgb(image: np.ndarray, name: str) -> np.ndarray:
     image = image if image.shape[2] == 3 else image.transpose(1, 2, 0)
     if image.dtype == np.uint8:
         return image

@@ -1,7 +1,7 @@
 """From a method's row, a checkpoint and a user's replacements to the objects that the decision loop calls."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,10 @@ from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.untrained import Selector, consensus_scores, random_scores
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.methods import LEARNED_SELECTORS, Method, check_name
+from dreamavoid_gym.policies.protocol import Policy
+from dreamavoid_gym.proposer.dynamics import SAMPLERS
 from dreamavoid_gym.proposer.prior import Prior
-from dreamavoid_gym.proposer.samplers import SAMPLERS, Proposer, Sampler
+from dreamavoid_gym.proposer.samplers import Proposer, Sampler
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.situation import Situation
 from dreamavoid_gym.trigger.history import FrameHistory
@@ -43,11 +45,12 @@ class Timing:
         return FrameHistory(checkpoint.encoder if checkpoint else None, self.frames, self.stride)
 
 
-def resolve_replan(own: int | None, interface: Interface | None) -> int | None:
+def resolve_replan(policy: Policy, interface: Interface | None) -> int | None:
+    own = policy.replan
     if own is not None and own < 1:
         raise DreamAvoidError(f"A policy's replan must be at least 1, not {own}.")
     if interface is None:
-        return own
+        return own or getattr(policy, "default_replan", None)
     interface.check_replan(own)
     return interface.replan
 
@@ -71,12 +74,12 @@ def resolve_trigger(
 
 
 def resolve_proposer(
-    proposer: str | Proposer | None, method: Method, settings: Settings, has_flow: bool
+    proposer: str | Proposer | None, method: Method, settings: Settings, available: Collection[str]
 ) -> tuple[str, Proposer]:
     """Return the proposer and the name that results give it: a black box's samples are never called SDE."""
     if not callable(proposer):
         name = check_name("proposer", method.proposer if proposer is None else proposer, SAMPLERS)
-        name = name if has_flow else "ode"
+        name = name if name in available else "ode"
         return name, Sampler(name, settings.noise_level, method.with_base)
 
     def led_by_base(prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:

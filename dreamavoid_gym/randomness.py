@@ -25,6 +25,10 @@ class NoiseStream:
     def normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self._generator)
 
+    def integer(self) -> int:
+        """Return a seed for another generator."""
+        return int(torch.randint(2**62, (), generator=self._generator))
+
     @contextmanager
     def as_globals(self) -> Iterator[None]:
         """Stand in for torch's, numpy's and Python's global generators while a user's function runs."""

@@ -22,7 +22,8 @@ from dreamavoid_gym.intervention import Intervention
 from dreamavoid_gym.methods import METHODS, check_name
 from dreamavoid_gym.observation import to_numpy
 from dreamavoid_gym.policies.loading import as_policy, load_policy
-from dreamavoid_gym.proposer.prior import FlowPrior, Prior, prior_kind
+from dreamavoid_gym.policies.recent import RecentFrames
+from dreamavoid_gym.proposer.prior import Prior, prior_maker, samplers_of
 from dreamavoid_gym.proposer.samplers import Proposer
 from dreamavoid_gym.randomness import NoiseStream
 from dreamavoid_gym.settings import Settings
@@ -57,11 +58,11 @@ class DreamAvoidWrapper:
         self.settings = (self.checkpoint.settings if self.checkpoint else Settings()).updated(**settings)
         folder = self.checkpoint.folder if self.checkpoint else None
         self.policy = load_policy(policy, folder) if isinstance(policy, str) else as_policy(policy)
-        self.replan = parts.resolve_replan(self.policy.replan, self.interface)
+        self.replan = parts.resolve_replan(self.policy, self.interface)
 
-        self._prior = prior_kind(self.policy)
+        self._prior = prior_maker(self.policy)
         self._timing = parts.resolve_trigger(trigger, row, self.checkpoint, self.settings)
-        self.proposer_name, propose = parts.resolve_proposer(proposer, row, self.settings, self._prior is FlowPrior)
+        self.proposer_name, propose = parts.resolve_proposer(proposer, row, self.settings, samplers_of(self.policy))
         select, redraws = parts.resolve_selector(selector, row, self.checkpoint, Oracle(self._fork_policy))
         self.oracle = select if isinstance(select, Oracle) else None
         if time_limit is not None and (self.oracle or not time_limit > 0):
@@ -80,6 +81,7 @@ class DreamAvoidWrapper:
         self.step = 0
         self.decision: Decision | None = None  # The latest one.
         self.plan: deque[np.ndarray] = deque()  # Actions decided but not yet given out.
+        self._recent = RecentFrames(getattr(self.policy, "frames", 1))
         self._scheduler, self._history = self._timing.new_scheduler(), self._timing.new_history(self.checkpoint)
 
     def attach(self, env: gym.Env) -> AttachedEnv:
@@ -90,29 +92,40 @@ class DreamAvoidWrapper:
         """Return the next action."""
         if not self.plan:
             self.plan.extend(self._decide(observation)[: self.replan])
-        elif self.reads_next_images:
-            self._history.remember(self.step, self._situation(observation).observation)
+        else:
+            if self._recent.wants(len(self.plan)):
+                self._recent.add(observation)
+            if self._trigger_wants_frame:
+                self._history.remember(self.step, self._situation(observation).observation)
         self.step += 1
         return self.plan.popleft()
 
     def infer(self, observation: Any) -> dict[str, Any]:
-        """Return a whole chunk under "actions", as openpi's policies do. Run `replan` of them, then call again."""
+        """Return a whole chunk under "actions", as openpi's policies do. Run `replan` of them, then call again.
+
+        For a policy that looks at several frames, pass a list of the last ones, oldest first.
+        """
         self.plan.clear()
-        chunk = self._decide(observation)
+        steps_run = self.step - self.decision.step if self.decision else 0
+        chunk = self._decide(self._recent.catch_up(observation, steps_run))
         self.step += len(chunk[: self.replan])
         return {"actions": chunk, "dreamavoid": self.decision and self.decision.as_dict()}
 
     @property
     def reads_next_images(self) -> bool:
         """Whether the next call will look at the cameras."""
-        return not self.plan or (self._history.wants(self.step, self.step + len(self.plan)) and self._scheduler.waiting)
+        return self._recent.wants(len(self.plan)) or self._trigger_wants_frame
+
+    @property
+    def _trigger_wants_frame(self) -> bool:
+        return self._history.wants(self.step, self.step + len(self.plan)) and self._scheduler.waiting
 
     @torch.no_grad()
     def _decide(self, raw: Any) -> np.ndarray:
         started = time.perf_counter()
         decision = self.decision = Decision(self.step)
         situation = self._situation(raw)
-        prior = self._prior(self.policy, raw, self._policy_noise)
+        prior = self._prior(self._recent.ending_in(raw), self._policy_noise)
         try:
             if self._timing.score and self._scheduler.waiting:
                 scores = to_numpy(self._timing.score(situation)).astype(float).reshape(-1)
@@ -142,6 +155,6 @@ class DreamAvoidWrapper:
             self.interface.check_chunk(prior.base.shape)
         return prior.base
 
-    def _fork_policy(self) -> Callable[[Any], np.ndarray]:
-        noise = self._policy_noise.fork()
-        return lambda raw: self._prior(self.policy, raw, noise).base
+    def _fork_policy(self) -> tuple[Callable[[Any], np.ndarray], RecentFrames]:
+        noise, recent = self._policy_noise.fork(), self._recent.fork()
+        return lambda raw: self._prior(recent.ending_in(raw), noise).base, recent

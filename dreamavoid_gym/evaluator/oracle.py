@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.policies.recent import RecentFrames
 from dreamavoid_gym.simulator import Branchable, bare_simulator, cameras_switched, succeeded
 from dreamavoid_gym.situation import Situation
 
@@ -17,10 +18,11 @@ class Oracle:
     """Runs a candidate, then the base policy with the noise it will really get, to the episode's end.
 
     A success scores 2 and ends the search, since nothing can beat it; a failure scores its final progress.
-    `fork_policy` returns a function from an observation to the base chunk, which leaves the real noise unspent.
+    `fork_policy` returns a function from an observation to the base chunk, which leaves the real noise unspent,
+    and the frames that it looks back on.
     """
 
-    def __init__(self, fork_policy: Callable[[], Callable[[Any], np.ndarray]]) -> None:
+    def __init__(self, fork_policy: Callable[[], tuple[Callable[[Any], np.ndarray], RecentFrames]]) -> None:
         self._fork_policy = fork_policy
         self._simulator: Any = None
         self._step_limit: int | None = None
@@ -49,14 +51,16 @@ class Oracle:
         return scores
 
     def _outcome(self, situation: Situation, chunk: np.ndarray) -> float:
-        policy, queue = self._fork_policy(), list(chunk[: situation.replan])
+        (policy, recent), queue = self._fork_policy(), list(chunk[: situation.replan])
         info: dict[str, Any] = {}
         for _ in range(self._step_limit - situation.step if self._step_limit else _LOOKAHEAD_WITHOUT_LIMIT):
-            with cameras_switched(self._simulator, on=len(queue) == 1):
+            with cameras_switched(self._simulator, on=recent.wants(len(queue) - 1)):
                 observation, _, terminated, truncated, info = self._simulator.step(queue.pop(0))
             if succeeded(info):
                 return 2.0
             if terminated or truncated:
                 break
+            if queue and recent.wants(len(queue)):
+                recent.add(observation)
             queue = queue or list(policy(observation)[: situation.replan])
         return float(info.get("progress", 0.0))

@@ -13,6 +13,7 @@ from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.observation import read_observation
+from dreamavoid_gym.parts import resolve_replan
 from dreamavoid_gym.policies.loading import SMALL
 from dreamavoid_gym.simulator import Demonstrated
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
@@ -36,7 +37,7 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
             raise MismatchError(f"The policy gives actions of size {action_dim}, but the environment takes {space}.")
         if replan and setup.policy.replan not in (None, replan):
             raise MismatchError(f"--replan is {replan}, but the policy replans every {setup.policy.replan} steps.")
-        replan = replan or setup.policy.replan
+        replan = replan or resolve_replan(setup.policy, None)
     elif not isinstance(setup.env.unwrapped, Demonstrated):
         raise DreamAvoidError(f"The small policy learns from a scripted demonstrator; {setup.task.env_id} has none.")
     replan = replan or horizon

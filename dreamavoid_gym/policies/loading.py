@@ -3,50 +3,120 @@
 import inspect
 import pkgutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.callable import CallablePolicy
-from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, SamplingPolicy
+from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
 from dreamavoid_gym.policies.small import SmallPolicy
 from dreamavoid_gym.storage import read_models
 
 SMALL = "small"
 POLICY_FOLDER = "policy"  # Inside a checkpoint that was trained for `small`.
+SPECS = (
+    "small, lerobot:REPO_OR_DIR, openpi:CONFIG:DIR, groot:REPO_OR_DIR, ws://HOST:PORT, tcp://HOST:PORT "
+    "or python:MODULE.ATTRIBUTE"
+)
+
+# By name, so that only the library in use is imported.
+_LOADERS = {
+    "lerobot": "policies.lerobot:load_lerobot",
+    "openpi": "policies.openpi:load_openpi",
+    "groot": "policies.groot:load_groot",
+    "ws": "serving.websocket_client:connect",
+    "wss": "serving.websocket_client:connect",
+    "tcp": "serving.groot_client:connect",
+}
+_ADAPTERS = {"lerobot": "policies.lerobot:adapt", "openpi": "policies.openpi:adapt", "gr00t": "policies.groot:adapt"}
+_NUMBERS: dict[str, Callable[[str], Any]] = {"replan": int, "steps": int, "timeout": float}
+
+_HOW_TO_ADAPT = """Pass a function from an observation to a (horizon, action_dim) chunk, or describe your flow model:
+
+    class Adapter:
+        noise_shape, steps, replan = (50, 14), 10, None
+        def encode(self, observation): ...         # -> context; runs once for all candidates
+        def velocity(self, context, x, time): ...  # -> noise minus action, (N, 50, 14); time runs from 1 to 0
+        def decode(self, context, x): ...          # -> environment actions, (N, horizon, action_dim)
+
+TorchFlowPolicy and DiffusersPolicy do this for a torch flow model and for one that predicts noise."""
 
 
 def as_policy(policy: Any) -> Policy:
-    if isinstance(policy, FlowPolicy | SamplingPolicy):
+    if isinstance(policy, FlowPolicy | SamplingPolicy | PriorPolicy):
         return policy
+    for kind in type(policy).__mro__:
+        if adapter := _ADAPTERS.get(kind.__module__.partition(".")[0]):
+            return _ours(adapter)(policy)
     sample = getattr(policy, "infer", policy)
     if not (callable(sample) and _takes_one_argument(sample)):
-        raise DreamAvoidError(
-            f"A {type(policy).__name__} is not a policy. Pass a function from an observation to a (horizon, "
-            "action_dim) chunk, or an object with such an `infer` method. For a flow model, pass a TorchFlowPolicy, "
-            "or an object with all of encode, velocity, decode, noise_shape, steps and replan."
-        )
+        raise unknown_policy(policy)
     return CallablePolicy(sample, getattr(policy, "replan", None))
 
 
-def load_policy(spec: str, checkpoint: str | Path | None = None) -> Policy:
-    """Load `small`, whose weights lie in the checkpoint trained for it, or `python:MODULE.ATTRIBUTE`."""
-    if spec == SMALL:
-        if checkpoint is None or not Path(checkpoint, POLICY_FOLDER).is_dir():
-            raise DreamAvoidError(
-                f"The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "
-                f"{checkpoint} is not one."
-            )
-        return read_models(Path(checkpoint, POLICY_FOLDER), [SmallPolicy])[0][SMALL]
-    if spec.startswith("python:"):
-        return as_policy(_imported(spec.removeprefix("python:")))
-    raise DreamAvoidError(f"Unknown policy {spec!r}; choose small or python:MODULE.ATTRIBUTE.")
+def unknown_policy(policy: Any, known: str = "") -> DreamAvoidError:
+    return DreamAvoidError(f"A {type(policy).__name__} is not a policy that has an adapter. {known}{_HOW_TO_ADAPT}")
+
+
+def load_policy(spec: str, checkpoint: str | Path | None = None, **options: Any) -> Policy:
+    """Load a SPEC. Options are keywords, or its query: `lerobot:DIR?replan=8&keys.top=front`.
+
+    The weights of `small` lie in the checkpoint trained for it.
+    """
+    name, _, query = spec.partition("?")
+    scheme, _, target = name.partition(":")
+    options = _parsed(query) | options
+    if scheme in _LOADERS and target:
+        load = _ours(_LOADERS[scheme])
+        _check_options(name, options, load)
+        return load(name if scheme in ("ws", "wss", "tcp") else target, **options)
+    if name != SMALL and scheme != "python":
+        raise DreamAvoidError(f"Unknown policy {spec!r}; choose {SPECS}.")
+    if options:
+        raise DreamAvoidError(f"The policy {name} takes no options, but got {list(options)}.")
+    return _small(checkpoint) if name == SMALL else as_policy(_imported(target))
 
 
 def search_working_folder() -> None:
     """Let the installed command import from the current folder, as `python -m` does."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+
+
+def _ours(name: str) -> Any:
+    return pkgutil.resolve_name(f"dreamavoid_gym.{name}")
+
+
+def _parsed(query: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        if name.startswith("keys."):
+            options.setdefault("keys", {})[name.removeprefix("keys.")] = value
+            continue
+        try:
+            options[name] = _NUMBERS.get(name, str)(value)
+        except ValueError:
+            raise DreamAvoidError(f"The policy option {name} must be a number, not {value!r}.") from None
+    if not isinstance(options.get("keys", {}), dict):
+        raise DreamAvoidError("Write keys as keys.POLICY_KEY=ENV_KEY, joined by &.")
+    return options
+
+
+def _check_options(name: str, options: dict[str, Any], load: Callable[..., Any]) -> None:
+    known = [key for key, value in inspect.signature(load).parameters.items() if value.kind is value.KEYWORD_ONLY]
+    if unknown := [key for key in options if key not in known]:
+        raise DreamAvoidError(f"Unknown options {unknown} for {name}; choose from {known}.")
+
+
+def _small(checkpoint: str | Path | None) -> Policy:
+    if checkpoint is None or not Path(checkpoint, POLICY_FOLDER).is_dir():
+        raise DreamAvoidError(
+            f"The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "
+            f"{checkpoint} is not one."
+        )
+    return read_models(Path(checkpoint, POLICY_FOLDER), [SmallPolicy])[0][SMALL]
 
 
 def _takes_one_argument(sample: Any) -> bool:

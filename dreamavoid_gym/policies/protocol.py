@@ -1,9 +1,19 @@
-"""The two shapes a policy can take. Either may also have `reset()`, which is called at each episode's start."""
+"""The shapes a policy can take. Any of them may also have:
 
-from typing import Any, Protocol, runtime_checkable
+- `reset()`, which is called at each episode's start;
+- `frames`: above 1, the policy gets a list of that many consecutive observations, oldest first;
+- `default_replan`: the actions to run from each chunk when neither `replan` nor a checkpoint says.
+"""
+
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from torch import Tensor
+
+from dreamavoid_gym.randomness import NoiseStream
+
+if TYPE_CHECKING:
+    from dreamavoid_gym.proposer.prior import Prior
 
 
 @runtime_checkable
@@ -34,4 +44,14 @@ class SamplingPolicy(Protocol):
         """Return one chunk, (horizon, action_dim)."""
 
 
-Policy = FlowPolicy | SamplingPolicy
+@runtime_checkable
+class PriorPolicy(Protocol):
+    """One that brings its own way to draw candidates: a diffusion scheduler, or a server."""
+
+    replan: int | None
+    samplers: tuple[str, ...]  # Those it can truly give. Any other is replaced by "ode", and results say so.
+
+    def prior(self, observation: Any, own_noise: NoiseStream) -> "Prior": ...
+
+
+Policy = FlowPolicy | SamplingPolicy | PriorPolicy

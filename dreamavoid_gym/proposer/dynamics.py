@@ -23,6 +23,9 @@ def marginal_preserving(x: Tensor, v: Tensor, time: float, delta: float, level: 
     return x - delta * (v + sigma**2 / (2 * time) * (x + (1 - time) * v)) + sigma * math.sqrt(delta) * z
 
 
+SAMPLERS: dict[str, Dynamics | None] = {"sde": marginal_preserving, "constant-sde": constant_noise, "ode": None}
+
+
 def integrate(velocity: Velocity, x: Tensor, steps: int, sde: tuple[Dynamics, Tensor, Tensor] | None = None) -> Tensor:
     """Carry the batch `x` to t = 0 along the ODE, or along `sde` = (dynamics, level per row, z per step).
 

@@ -1,6 +1,7 @@
 """A policy's distribution over chunks for one observation, which is encoded once however many are drawn."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 import torch
 
 from dreamavoid_gym.errors import MismatchError, NonFiniteActionError
-from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, SamplingPolicy
-from dreamavoid_gym.proposer.dynamics import Dynamics, integrate
+from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
+from dreamavoid_gym.proposer.dynamics import SAMPLERS, integrate
 from dreamavoid_gym.randomness import NoiseStream
 
 
@@ -28,10 +29,8 @@ class Prior(ABC):
     def _base(self) -> np.ndarray: ...
 
     @abstractmethod
-    def draw(
-        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
-    ) -> np.ndarray:
-        """Return (count, horizon, action_dim), along the ODE if `dynamics` is None; the base chunk comes first."""
+    def draw(self, count: int, noise: NoiseStream, sampler: str, level: float, with_base: bool) -> np.ndarray:
+        """Return (count, horizon, action_dim), from the named sampler, led by the base chunk if `with_base`."""
 
 
 class FlowPrior(Prior):
@@ -42,13 +41,11 @@ class FlowPrior(Prior):
     def _base(self) -> np.ndarray:
         return self._run(self._start, None)[0]
 
-    def draw(
-        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
-    ) -> np.ndarray:
+    def draw(self, count: int, noise: NoiseStream, sampler: str, level: float, with_base: bool) -> np.ndarray:
         start, levels = noise.normal(count, *self._policy.noise_shape), torch.full((count,), float(level))
         if with_base:
             start[0], levels[0] = self._start[0], 0.0
-        if dynamics is None:
+        if (dynamics := SAMPLERS[sampler]) is None:
             return self._run(start, None)
         return self._run(start, (dynamics, levels, noise.normal(self._policy.steps, *start.shape)))
 
@@ -69,14 +66,24 @@ class SampledPrior(Prior):
     def _base(self) -> np.ndarray:
         return self._own
 
-    def draw(
-        self, count: int, noise: NoiseStream, dynamics: Dynamics | None, level: float, with_base: bool
-    ) -> np.ndarray:
+    def draw(self, count: int, noise: NoiseStream, sampler: str, level: float, with_base: bool) -> np.ndarray:
         # The base chunk is one more independent sample, and is already paid for.
         with noise.as_globals():
             return np.stack([self._own, *(self._sample() for _ in range(count - 1))])
 
 
-def prior_kind(policy: Policy) -> Any:
-    """Return the class to call with (policy, observation, own_noise) at each decision."""
-    return FlowPrior if isinstance(policy, FlowPolicy) else SampledPrior
+def prior_of(policy: Policy, observation: Any, own_noise: NoiseStream) -> Prior:
+    return prior_maker(policy)(observation, own_noise)
+
+
+def prior_maker(policy: Policy) -> Callable[[Any, NoiseStream], Prior]:
+    """Return `prior_of` for one policy, whose kind is then looked up only once."""
+    if isinstance(policy, PriorPolicy):
+        return policy.prior
+    return partial(FlowPrior, policy) if isinstance(policy, FlowPolicy) else partial(SampledPrior, policy)
+
+
+def samplers_of(policy: Policy) -> tuple[str, ...]:
+    if isinstance(policy, PriorPolicy):
+        return policy.samplers
+    return tuple(SAMPLERS) if isinstance(policy, FlowPolicy) else ("ode",)

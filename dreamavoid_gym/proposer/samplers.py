@@ -6,13 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dreamavoid_gym.interface import Interface
-from dreamavoid_gym.proposer.dynamics import Dynamics, constant_noise, marginal_preserving
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
 
 Proposer = Callable[[Prior, int, np.random.Generator], np.ndarray]
-
-SAMPLERS: dict[str, Dynamics | None] = {"sde": marginal_preserving, "constant-sde": constant_noise, "ode": None}
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Sampler:
 
     def __call__(self, prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
         noise = NoiseStream(int(rng.integers(2**63)))
-        return prior.draw(count, noise, SAMPLERS[self.name], self.noise_level, self.with_base)
+        return prior.draw(count, noise, self.name, self.noise_level, self.with_base)
 
 
 def widen(

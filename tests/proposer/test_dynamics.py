@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from dreamavoid_gym.proposer.dynamics import SAMPLERS
 from dreamavoid_gym.proposer.prior import FlowPrior
-from dreamavoid_gym.proposer.samplers import SAMPLERS, Sampler
+from dreamavoid_gym.proposer.samplers import Sampler
 from dreamavoid_gym.randomness import NoiseStream
 
 MEAN, SPREAD = 0.7, 0.05
