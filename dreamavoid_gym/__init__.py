@@ -10,8 +10,8 @@ from dreamavoid_gym.methods import METHODS
 if TYPE_CHECKING:
     from dreamavoid_gym.checkpoint import Checkpoint, shipped_checkpoint
     from dreamavoid_gym.policies.callable import CallablePolicy
-    from dreamavoid_gym.policies.loading import load_policy
-    from dreamavoid_gym.policies.torch_flow import TorchFlowPolicy
+    from dreamavoid_gym.policies.loading import adapt, load_policy
+    from dreamavoid_gym.policies.torch_models import DiffusersPolicy, TorchFlowPolicy
     from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 __all__ = [
@@ -19,9 +19,11 @@ __all__ = [
     "METHODS",
     "CallablePolicy",
     "Checkpoint",
+    "DiffusersPolicy",
     "DreamAvoidError",
     "DreamAvoidWrapper",
     "TorchFlowPolicy",
+    "adapt",
     "load_policy",
     "shipped_checkpoint",
 ]
@@ -30,8 +32,10 @@ __all__ = [
 _HOMES = {
     "CallablePolicy": "policies.callable",
     "Checkpoint": "checkpoint",
+    "DiffusersPolicy": "policies.torch_models",
     "DreamAvoidWrapper": "wrapper",
-    "TorchFlowPolicy": "policies.torch_flow",
+    "TorchFlowPolicy": "policies.torch_models",
+    "adapt": "policies.loading",
     "load_policy": "policies.loading",
     "shipped_checkpoint": "checkpoint",
 }

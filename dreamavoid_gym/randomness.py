@@ -19,15 +19,15 @@ class NoiseStream:
 
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
-        self._generator = None if seed is None else torch.Generator().manual_seed(seed)
+        self.generator = None if seed is None else torch.Generator().manual_seed(seed)
         self._globals: tuple[Any, ...] | None = None
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self._generator)
+        return torch.randn(shape, generator=self.generator)
 
     def integer(self) -> int:
         """Return a seed for another generator."""
-        return int(torch.randint(2**62, (), generator=self._generator))
+        return int(torch.randint(2**62, (), generator=self.generator))
 
     @contextmanager
     def as_globals(self) -> Iterator[None]:
@@ -51,8 +51,8 @@ class NoiseStream:
     def fork(self) -> "NoiseStream":
         """Return a stream that will give the same numbers as this one."""
         twin = copy.copy(self)
-        if self._generator is not None:
-            twin._generator = torch.Generator().set_state(self._generator.get_state())
+        if self.generator is not None:
+            twin.generator = torch.Generator().set_state(self.generator.get_state())
         return twin
 
 

@@ -190,7 +190,7 @@ def test_bad_options_are_refused_with_the_valid_choices(options, message):
 
 def test_something_that_is_no_policy_is_refused(landing):
     for thing in (42, toys.Flow()):
-        with pytest.raises(DreamAvoidError, match=r"not a policy.*TorchFlowPolicy"):
+        with pytest.raises(DreamAvoidError, match=r"(?s)no policy adapter.*def velocity.*TorchFlowPolicy"):
             DreamAvoidWrapper(thing, method="base")
     with pytest.raises(DreamAvoidError, match=r"\(horizon, action_dim\).*\(2,\)"):
         DreamAvoidWrapper(CallablePolicy(lambda seen: np.zeros(2)), method="base")(landing.reset()[0])

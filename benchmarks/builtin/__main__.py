@@ -7,6 +7,7 @@ from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.methods import check_name
+from dreamavoid_gym.proposer.defaults import PAPER_PROPOSALS
 
 
 @dataclass(kw_only=True)
@@ -20,7 +21,8 @@ class Builtin(Benchmark):
         from dreamavoid_gym.evaluation.setup import Task
 
         names = BUILTIN_TASKS if self.tasks == "all" else dict.fromkeys(map(str.strip, self.tasks.split(",")))
-        tasks = [Task(name, BUILTIN_TASKS[check_name("task", name, BUILTIN_TASKS)]) for name in names]
+        env_ids = {name: BUILTIN_TASKS[check_name("task", name, BUILTIN_TASKS)] for name in names}
+        tasks = [Task(name, env_id, proposal=PAPER_PROPOSALS[f"piperx/{name}"]) for name, env_id in env_ids.items()]
         self.run_tasks("builtin", tasks, Recipe())
 
 

@@ -9,6 +9,7 @@ from benchmarks.libero.tasks import parse_tasks
 from dreamavoid_gym.cli.benchmark import Benchmark
 from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.proposer.defaults import PAPER_PROPOSALS
 
 # The protocol replans every 5 of 10 actions. A step costs forty times a built-in task's, hence fewer episodes.
 RECIPE = Recipe(
@@ -16,7 +17,6 @@ RECIPE = Recipe(
     rollouts=30,
     explorations=120,
     validations=20,
-    horizon=10,
     replan=5,
     dream_frames=1,
     policy_steps=4000,
@@ -40,7 +40,15 @@ class Libero(Benchmark):
         from dreamavoid_gym.evaluation.setup import Task
 
         fast_images = self.policy == "small"
-        tasks = [Task(name, ENV_ID, {"task": name, "fast_images": fast_images}) for name in parse_tasks(self.tasks)]
+        tasks = [
+            Task(
+                name,
+                ENV_ID,
+                {"task": name, "fast_images": fast_images},
+                PAPER_PROPOSALS[f"libero/{name.split('/')[0]}"],
+            )
+            for name in parse_tasks(self.tasks)
+        ]
         check_installation()
         self.run_tasks("libero", tasks, self.recipe)
 

@@ -1,27 +1,38 @@
 """`python -m benchmarks.speed NAME`."""
 
 import json
+import pkgutil
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated
 
 import tyro
 
 from dreamavoid_gym.cli.main import run_command
+from dreamavoid_gym.methods import check_name
+
+MEASURES = {
+    "runner": "plug:runner",
+    "candidates": "plug:candidates",
+    "decision": "plug:decision",
+    "intervention": "intervention:measure",
+    "control-loop": "control_loop:measure",
+}
 
 
 @dataclass
 class Speed:
-    """Time one thing against its alternative, on the plug task with the shipped weights and one thread."""
+    """Time one thing against its alternative, in one run."""
 
-    name: tyro.conf.Positional[Literal["runner", "candidates", "decision"]]
+    name: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="|".join(MEASURES))]
     json: tyro.conf.FlagCreatePairsOff[bool] = False
     """Print JSON."""
 
     def run(self) -> None:
-        from benchmarks.speed import plug
-
-        figures = plug.measure(self.name)
-        print(json.dumps(figures) if self.json else "\n".join(f"{key}: {value:.3g}" for key, value in figures.items()))
+        with redirect_stdout(sys.stderr):  # Other libraries print as they load.
+            figures = pkgutil.resolve_name(f"benchmarks.speed.{MEASURES[check_name('name', self.name, MEASURES)]}")()
+        print(json.dumps(figures) if self.json else "\n".join(f"{key}: {value:.4g}" for key, value in figures.items()))
 
 
 if __name__ == "__main__":

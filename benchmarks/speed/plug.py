@@ -1,6 +1,5 @@
-"""Timings on the plug task. The sides take turns, so that a busy machine slows them alike."""
+"""Timings on the plug task, with the shipped weights and one thread."""
 
-import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Any
@@ -9,6 +8,7 @@ import mujoco
 import numpy as np
 import torch
 
+from benchmarks.speed.timing import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, DreamAvoidWrapper, shipped_checkpoint
 from dreamavoid_gym.envs.rig import SUBSTEPS
 from dreamavoid_gym.evaluation.episode import Moment, play
@@ -20,15 +20,19 @@ from dreamavoid_gym.randomness import NoiseStream
 SEEDS = range(60)
 
 
-@torch.no_grad()
-def measure(name: str) -> dict[str, float]:
-    torch.set_num_threads(1)
-    env_id = BUILTIN_TASKS["charger"]
-    with closing(Setup(Task("charger", env_id), "small", shipped_checkpoint(env_id))) as setup:
-        return {"runner": _runner, "candidates": _candidates, "decision": _decision}[name](setup)
+def _on_the_plug_task(measure: Callable[[Setup], dict[str, float]]) -> Callable[[], dict[str, float]]:
+    @torch.no_grad()
+    def run() -> dict[str, float]:
+        torch.set_num_threads(1)
+        env_id = BUILTIN_TASKS["charger"]
+        with closing(Setup(Task("charger", env_id), "small", shipped_checkpoint(env_id))) as setup:
+            return measure(setup)
+
+    return run
 
 
-def _runner(setup: Setup) -> dict[str, float]:
+@_on_the_plug_task
+def runner(setup: Setup) -> dict[str, float]:
     """`base` episodes in a loop that draws every step, over the runner's; and the runner's over bare physics."""
     policy = DreamAvoidWrapper(setup.policy, method="base")
     env, simulator = policy.attach(setup.env), setup.env.unwrapped
@@ -40,7 +44,7 @@ def _runner(setup: Setup) -> dict[str, float]:
             simulator.data.ctrl[:] = moment.action
             mujoco.mj_step(simulator.model, simulator.data, SUBSTEPS)
 
-    stock, ours, floor = _median_ms(
+    stock, ours, floor = median_ms(
         SEEDS,
         lambda seed: list(play(env, policy, seed, keeps_images=lambda step: True)),
         lambda seed: list(play(env, policy, seed)),
@@ -49,11 +53,12 @@ def _runner(setup: Setup) -> dict[str, float]:
     return {"ratio": stock / ours, "over_physics": ours / floor, "episode_ms": ours, "stock_episode_ms": stock}
 
 
-def _candidates(setup: Setup) -> dict[str, float]:
+@_on_the_plug_task
+def candidates(setup: Setup) -> dict[str, float]:
     """Eight candidates from eight policy calls, over eight from one batch; and that batch over one ordinary call."""
     policy: Any = setup.policy
     sampler, rng, noise = Sampler("sde", 0.3), np.random.default_rng(0), NoiseStream(0)
-    separate, batched, ordinary = _median_ms(
+    separate, batched, ordinary = median_ms(
         [setup.env.reset(seed=seed)[0] for seed in SEEDS],
         lambda seen: [sampler(FlowPrior(policy, seen, noise), 1, rng) for _ in range(8)],
         lambda seen: sampler(FlowPrior(policy, seen, noise), 8, rng),
@@ -62,7 +67,8 @@ def _candidates(setup: Setup) -> dict[str, float]:
     return {"ratio": separate / batched, "over_one_call": batched / ordinary, "batched_ms": batched}
 
 
-def _decision(setup: Setup) -> dict[str, float]:
+@_on_the_plug_task
+def decision(setup: Setup) -> dict[str, float]:
     """The mean `dreamavoid` intervention, redraws included, over the mean ordinary policy call."""
     seconds: dict[str, list[float]] = {"base": [], "dreamavoid": []}
     for seed in SEEDS:
@@ -76,12 +82,3 @@ def _decision(setup: Setup) -> dict[str, float]:
 
 def _seconds(moments: Iterable[Moment], counted: str) -> list[float]:
     return [moment.info["dreamavoid"]["seconds"] for moment in moments if moment.info["dreamavoid"][counted]]
-
-
-def _median_ms(inputs: Iterable[Any], *sides: Callable[[Any], object]) -> list[float]:
-    def timed(side: Callable[[Any], object], value: Any) -> float:
-        started = time.perf_counter()
-        side(value)
-        return time.perf_counter() - started
-
-    return (1000 * np.median([[timed(side, value) for side in sides] for value in inputs], axis=0)).tolist()

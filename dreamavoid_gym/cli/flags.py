@@ -17,7 +17,8 @@ class RunFlags:
     episodes: int = 100
     """Episodes for each task and method."""
     policy: str = "small"
-    """small, or python:MODULE.ATTRIBUTE."""
+    """small, lerobot:REPO_OR_DIR, openpi:CONFIG:DIR, groot:REPO_OR_DIR, ws://HOST:PORT, tcp://HOST:PORT or
+    python:MODULE.ATTRIBUTE."""
     checkpoint: Path | None = None
     """A checkpoint folder. The built-in tasks come with one for the small policy."""
     methods: str = "base,dreamavoid"
@@ -36,7 +37,7 @@ class RunFlags:
     def default_home(self, name: str) -> Path:
         """Return where work goes without --out. Code can change under one name, so its results are never reused."""
         stamp = "" if self.policy == "small" else time.strftime("-%Y%m%d-%H%M%S")
-        return Path("runs", folder_name(name), folder_name(self.policy) + stamp)
+        return Path("runs", folder_name(name), folder_name(self.policy)[-100:] + stamp)
 
     def run_and_report(self, setups: "list[Setup]", home: Path) -> None:
         from dreamavoid_gym.evaluation.report import format_report, summarise_results

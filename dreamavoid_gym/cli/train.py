@@ -15,7 +15,7 @@ class Train:
     env: str
     """A Gymnasium id, or MODULE:ID if a module of yours registers it."""
     policy: str = "small"
-    """small, which is trained too, or python:MODULE.ATTRIBUTE."""
+    """small, which is trained too, or any policy that `eval` takes."""
     out: Path
     """Gets the episodes and checkpoint/. Running again with the same one resumes."""
     seed: int = 0

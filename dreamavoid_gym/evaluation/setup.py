@@ -12,6 +12,7 @@ from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
 from dreamavoid_gym.policies.protocol import Policy
+from dreamavoid_gym.proposer.defaults import Proposal
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Task:
     name: str
     env_id: str
     env_kwargs: dict[str, Any] = field(default_factory=dict)
+    proposal: Proposal = field(default_factory=Proposal)  # What training puts in the checkpoint by default.
 
     def make(self, **kwargs: Any) -> gym.Env:
         search_working_folder()

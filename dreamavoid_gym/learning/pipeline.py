@@ -88,7 +88,8 @@ class _Run:
         trigger = train_trigger(self._trainer("trigger"), taught[0], reader, lead, recipe.trigger_steps)
         vanilla = train_progress_evaluator(self._trainer("da-vanilla"), *taught, encoder, steps)
         models: dict[str, Model] = {"encoder": encoder, "trigger": trigger, "da-vanilla": vanilla}
-        settings = Settings(window_steps=max(round(WINDOW_SECONDS * fps), 3 * lead))
+        proposal, window = recipe.proposal(self.setup.task.proposal), max(round(WINDOW_SECONDS * fps), 3 * lead)
+        settings = Settings(proposal.candidates, proposal.noise_level, window_steps=window)
         first = self._publish(self.out / "scratch" / "first", models, settings)
 
         # All three learn from the same episodes, so that comparing them compares methods and not data.

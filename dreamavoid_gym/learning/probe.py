@@ -30,7 +30,7 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
         raise DreamAvoidError(f"Actions must be vectors of numbers; {setup.task.env_id} takes {space}.")
     if not seen.cameras:
         raise DreamAvoidError(f"Training needs at least one camera; {setup.task.env_id} observes no RGB image.")
-    horizon, replan = recipe.horizon, recipe.replan
+    horizon, replan = recipe.proposal(setup.task.proposal).horizon, recipe.replan
     if setup.policy_spec != SMALL:
         horizon, action_dim = DreamAvoidWrapper(setup.policy, method="base").infer(raw)["actions"].shape
         if action_dim != space.shape[0]:

@@ -1,8 +1,9 @@
 """How much data and training each stage gets. One set of defaults serves every task."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
 
 
@@ -16,8 +17,12 @@ class Recipe:
     """Episodes that run random, widened candidates through the critical window."""
     validations: int = 200
     """Episodes for each of four runs that decide how widely dreamavoid searches."""
-    horizon: int = 24
-    """Actions in a chunk of the small policy."""
+    candidates: int | None = None
+    """Chunks drawn from the policy at an intervention; by default the benchmark's number, or 8."""
+    noise_level: float | None = None
+    """The SDE's noise level; by default the benchmark's, or 0.3."""
+    horizon: int | None = None
+    """Actions in a chunk of the small policy; by default the benchmark's number, or 24."""
     replan: int | None = None
     """Actions run from each chunk, where the policy does not say; by default, all."""
     encoder: str = "auto"
@@ -48,3 +53,6 @@ class Recipe:
                 raise DreamAvoidError(f"{field.name} must be positive, not {value}.")
         if max(self.demonstrations, self.rollouts, self.explorations, self.validations) > EPISODES_PER_PURPOSE:
             raise DreamAvoidError(f"Training records at most {EPISODES_PER_PURPOSE:,} episodes of each kind.")
+
+    def proposal(self, default: Proposal) -> Proposal:
+        return replace(default, **{name: getattr(self, name) or value for name, value in vars(default).items()})

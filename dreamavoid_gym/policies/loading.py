@@ -44,12 +44,19 @@ _HOW_TO_ADAPT = """Pass a function from an observation to a (horizon, action_dim
 TorchFlowPolicy and DiffusersPolicy do this for a torch flow model and for one that predicts noise."""
 
 
+def adapt(policy: Any, **options: Any) -> Policy:
+    """Return the adapter for an object of LeRobot, openpi or Isaac-GR00T, with options such as `keys`."""
+    if not (adapter := _adapter_of(policy)):
+        raise unknown_policy(policy)
+    _check_options(type(policy).__name__, options, adapter)
+    return adapter(policy, **options)
+
+
 def as_policy(policy: Any) -> Policy:
     if isinstance(policy, FlowPolicy | SamplingPolicy | PriorPolicy):
         return policy
-    for kind in type(policy).__mro__:
-        if adapter := _ADAPTERS.get(kind.__module__.partition(".")[0]):
-            return _ours(adapter)(policy)
+    if _adapter_of(policy):
+        return adapt(policy)
     sample = getattr(policy, "infer", policy)
     if not (callable(sample) and _takes_one_argument(sample)):
         raise unknown_policy(policy)
@@ -57,7 +64,7 @@ def as_policy(policy: Any) -> Policy:
 
 
 def unknown_policy(policy: Any, known: str = "") -> DreamAvoidError:
-    return DreamAvoidError(f"A {type(policy).__name__} is not a policy that has an adapter. {known}{_HOW_TO_ADAPT}")
+    return DreamAvoidError(f"There is no policy adapter for {type(policy).__name__}. {known}{_HOW_TO_ADAPT}")
 
 
 def load_policy(spec: str, checkpoint: str | Path | None = None, **options: Any) -> Policy:
@@ -83,6 +90,11 @@ def search_working_folder() -> None:
     """Let the installed command import from the current folder, as `python -m` does."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+
+
+def _adapter_of(policy: Any) -> Any:
+    packages = (kind.__module__.partition(".")[0] for kind in type(policy).__mro__)
+    return next((_ours(_ADAPTERS[package]) for package in packages if package in _ADAPTERS), None)
 
 
 def _ours(name: str) -> Any:

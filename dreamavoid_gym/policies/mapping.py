@@ -26,7 +26,7 @@ class ObservationMap:
     """`cameras` and `states` (with their sizes, if known) are the policy's keys. `optional` cameras may be absent.
 
     `keys` maps any of them to an environment's key, or the end of one. For a state that may be `a,b` or `a[0:6]`.
-    `instruction` replaces the observation's own.
+    If cameras are `dispensable`, `keys` may leave out any of them. `instruction` replaces the observation's own.
     """
 
     def __init__(
@@ -37,6 +37,7 @@ class ObservationMap:
         instruction: str | None = None,
         *,
         optional: Collection[str] = (),
+        dispensable: bool = False,
         needs_instruction: bool = True,
     ) -> None:
         self._cameras, self._states, self._optional = list(cameras), dict(states), optional
@@ -47,6 +48,8 @@ class ObservationMap:
             if (key := _named(given, own)) is None:
                 raise MismatchError(f"keys names {given!r}, but the policy's inputs are {list(own.values())}.")
             self._keys[own[key]] = str(source)
+        if dispensable:
+            self._optional = [*optional, *(key for key, source in self._keys.items() if source == NOTHING)]
         self._pairs: dict[tuple[Key, ...], dict[str, Key]] = {}
 
     def __call__(self, raw: Any) -> Mapped:

@@ -51,10 +51,7 @@ class FlowPrior(Prior):
 
     def _run(self, start: torch.Tensor, sde: Any) -> np.ndarray:
         end = integrate(partial(self._policy.velocity, self._context), start, self._policy.steps, sde)
-        chunks = self._policy.decode(self._context, end)
-        if chunks.ndim != 3 or len(chunks) != len(start):
-            raise MismatchError(f"A flow must decode to ({len(start)}, horizon, action_dim), not {chunks.shape}.")
-        return chunks
+        return checked_chunks(self._policy.decode(self._context, end), len(start))
 
 
 class SampledPrior(Prior):
@@ -70,6 +67,12 @@ class SampledPrior(Prior):
         # The base chunk is one more independent sample, and is already paid for.
         with noise.as_globals():
             return np.stack([self._own, *(self._sample() for _ in range(count - 1))])
+
+
+def checked_chunks(chunks: np.ndarray, count: int) -> np.ndarray:
+    if chunks.ndim != 3 or len(chunks) != count:
+        raise MismatchError(f"A policy must decode to ({count}, horizon, action_dim), not {chunks.shape}.")
+    return chunks
 
 
 def prior_of(policy: Policy, observation: Any, own_noise: NoiseStream) -> Prior:

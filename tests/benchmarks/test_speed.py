@@ -10,6 +10,6 @@ from benchmarks.speed import plug
 def test_each_benchmark_gives_a_ratio(name, monkeypatch):
     monkeypatch.setattr(plug, "SEEDS", range(2))
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
-    figures = plug.measure(name)
+    figures = getattr(plug, name)()
     assert "ratio" in figures
     assert all(0 < value < math.inf for value in figures.values())

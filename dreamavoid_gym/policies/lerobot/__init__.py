@@ -1,0 +1,92 @@
+"""LeRobot's π0.5, π0, SmolVLA, GR00T and Diffusion Policy, as objects or by hub or folder name."""
+
+import io
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.policies.lerobot.diffusion import Diffusion
+from dreamavoid_gym.policies.lerobot.groot import Groot
+from dreamavoid_gym.policies.lerobot.vla import Pi0, Pi05, SmolVLA
+from dreamavoid_gym.policies.libraries import check_version, require
+from dreamavoid_gym.policies.loading import unknown_policy
+from dreamavoid_gym.policies.protocol import Policy
+
+SUPPORTED = "==0.7.*"
+ADAPTERS: dict[str, Any] = {"pi05": Pi05, "pi0": Pi0, "smolvla": SmolVLA, "groot": Groot, "diffusion": Diffusion}
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+def adapt(
+    policy: Any,
+    *,
+    processors: tuple[Any, Any] | None = None,
+    keys: Mapping[str, str] | None = None,
+    instruction: str | None = None,
+    replan: int | None = None,
+) -> Policy:
+    """`processors` is the pair from `make_pre_post_processors`; by default, the one saved with the policy."""
+    factory, adapter = _factory(), _adapter(policy, getattr(policy, "config", None))
+    if processors is None:
+        if not policy.config.pretrained_path:
+            raise DreamAvoidError(
+                "A LeRobot policy keeps its normalisation outside, and this one was not loaded from a folder that has "
+                "it. Wrap adapt(policy, processors=make_pre_post_processors(policy.config, dataset_stats=...))."
+            )
+        processors = factory.make_pre_post_processors(
+            policy.config,
+            policy.config.pretrained_path,
+            policy.config.pretrained_revision,
+            preprocessor_overrides={"device_processor": {"device": str(next(policy.parameters()).device)}},
+        )
+    return adapter(policy, processors, keys, instruction, replan)
+
+
+def load_lerobot(
+    name: str,
+    *,
+    device: str | None = None,
+    dtype: str | None = None,
+    keys: Mapping[str, str] | None = None,
+    instruction: str | None = None,
+    replan: int | None = None,
+) -> Policy:
+    factory = _factory()
+    from lerobot.configs.policies import PreTrainedConfig
+
+    if dtype not in (None, *_DTYPES):
+        raise DreamAvoidError(f"dtype must be one of {list(_DTYPES)}, not {dtype!r}.")
+    try:
+        config = PreTrainedConfig.from_pretrained(name)
+        adapter = _adapter(config, config)
+        config.device = device or ("cuda" if torch.cuda.is_available() else config.device)
+        config.dtype = _DTYPES[dtype] if dtype else config.dtype
+        with redirect_stdout(io.StringIO()) as said:
+            policy = factory.get_policy_class(config.type).from_pretrained(name, config=config, strict=True)
+        # π0 and π0.5 print that, and return random weights.
+        if complaints := [line for line in said.getvalue().splitlines() if "Could not load" in line]:
+            raise OSError(complaints[0])
+        if dtype:
+            adapter.cast(policy, _DTYPES[dtype])
+        return adapt(policy, keys=keys, instruction=instruction, replan=replan)
+    except DreamAvoidError:
+        raise
+    except Exception as error:  # The hub, draccus, safetensors and torch each have their own kinds.
+        raise DreamAvoidError(f"Cannot load the LeRobot policy {name!r}: {error}") from error
+
+
+def _factory() -> ModuleType:
+    hint = "with Python 3.12 or later, in the project's folder, pip install '.[lerobot]'"
+    require("lerobot", hint)
+    check_version("lerobot", SUPPORTED)
+    return require("lerobot.policies.factory", hint)
+
+
+def _adapter(policy: Any, config: Any) -> Any:
+    if (kind := getattr(config, "type", "")) not in ADAPTERS:
+        raise unknown_policy(policy, f"Of LeRobot's policies, {', '.join(ADAPTERS)} have one. ")
+    return ADAPTERS[kind]
