@@ -52,7 +52,7 @@ class GrootFormat:
         history = [raw] if self.frames == 1 else raw
         if not isinstance(history, list | tuple) or len(history) != self.frames:
             raise MismatchError(f"This GR00T policy takes a list of the last {self.frames} observations.")
-        texts = Leaves.of(history[-1]).texts
+        texts = {key[1:] if key[:1] == ("language",) else key for key in Leaves.of(history[-1]).texts}
         mapping = next((each for text, each in self._maps_by_text.items() if text in texts), self._map)
         seen = {delta: mapping(history[delta - 1]) for delta in self._seen_at}
         parts = {delta: mapped.cameras | mapped.states for delta, mapped in seen.items()}
