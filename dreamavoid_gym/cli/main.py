@@ -9,6 +9,7 @@ import tyro
 from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.eval import Eval
 from dreamavoid_gym.cli.report import Report
+from dreamavoid_gym.cli.serve import Serve
 from dreamavoid_gym.cli.train import Train
 from dreamavoid_gym.errors import DreamAvoidError, NonFiniteActionError
 
@@ -27,4 +28,4 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    run_command(Demo | Train | Eval | Report, args, prog="dreamavoid", description=description)
+    run_command(Demo | Train | Eval | Report | Serve, args, prog="dreamavoid", description=description)
