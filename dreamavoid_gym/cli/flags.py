@@ -40,8 +40,8 @@ class RunFlags:
         return Path("runs", folder_name(name), folder_name(self.policy)[-100:] + stamp)
 
     def run_and_report(self, setups: "list[Setup]", home: Path) -> None:
-        from dreamavoid_gym.evaluation.report import format_report, summarise_results
         from dreamavoid_gym.evaluation.runner import evaluate
+        from dreamavoid_gym.reporting.summary import format_report, summarise_results
         from dreamavoid_gym.seeds import evaluation_seeds
 
         seeds, out = evaluation_seeds(self.seed, self.episodes), self.out or home / f"seed-{self.seed}"

@@ -23,7 +23,7 @@ class Report:
     """Print JSON instead of tables."""
 
     def run(self) -> None:
-        from dreamavoid_gym.evaluation.report import format_report, summarise_source
+        from dreamavoid_gym.reporting.summary import format_report, summarise_source
 
         summary = summarise_source(self.source, self.reference)
         text = json.dumps(summary, indent=1, allow_nan=False) if self.json else format_report(summary)

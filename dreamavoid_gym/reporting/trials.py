@@ -6,9 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.sheet import Row, quoted, read_sheet
-from dreamavoid_gym.evaluation.tally import Tallies, Tally, Task
 from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.reporting.sheet import Row, quoted, read_sheet
+from dreamavoid_gym.reporting.tally import Tallies, Tally, Task
 
 _OUTCOMES = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "success", "pass"), True),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dreamavoid_gym.evaluation.statistics import SMALLEST_P, cmh_p, mcnemar_p, wilson_interval
+from dreamavoid_gym.reporting.statistics import SMALLEST_P, cmh_p, mcnemar_p, wilson_interval
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from dreamavoid_gym.evaluation.statistics import cmh_p, mcnemar_p
-from dreamavoid_gym.evaluation.tally import Tally, Task
+from dreamavoid_gym.reporting.statistics import cmh_p, mcnemar_p
+from dreamavoid_gym.reporting.tally import Tally, Task
 
 
 def compare(method: Mapping[Task, Tally], reference: Mapping[Task, Tally]) -> dict[str, Any]:

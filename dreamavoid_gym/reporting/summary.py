@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.comparison import compare
 from dreamavoid_gym.evaluation.results import EpisodeResult, load_results
-from dreamavoid_gym.evaluation.sheet import quoted
-from dreamavoid_gym.evaluation.statistics import wilson_interval
-from dreamavoid_gym.evaluation.tables import format_report
-from dreamavoid_gym.evaluation.tally import Tallies, Tally, Task, tally_results
-from dreamavoid_gym.evaluation.trials import read_trials
 from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.reporting.comparison import compare
+from dreamavoid_gym.reporting.sheet import quoted
+from dreamavoid_gym.reporting.statistics import wilson_interval
+from dreamavoid_gym.reporting.tally import Tallies, Tally, Task, tally_results
+from dreamavoid_gym.reporting.text import format_report
+from dreamavoid_gym.reporting.trials import read_trials
 
 __all__ = ["format_report", "summarise_results", "summarise_source"]
 

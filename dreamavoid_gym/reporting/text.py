@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dreamavoid_gym.evaluation.statistics import SMALLEST_P
+from dreamavoid_gym.reporting.statistics import SMALLEST_P
 
 WIDTH = 120
 GAP = "  "

@@ -1,9 +1,9 @@
 import pytest
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.sheet import MAX_BYTES
-from dreamavoid_gym.evaluation.tally import Tally, Task
-from dreamavoid_gym.evaluation.trials import read_trials
+from dreamavoid_gym.reporting.sheet import MAX_BYTES
+from dreamavoid_gym.reporting.tally import Tally, Task
+from dreamavoid_gym.reporting.trials import read_trials
 
 EPISODES = "task,method,seed,success\ncup,base,7,1\ncup,base,8,0\ncup,da-abl,7,1\n"
 COUNTS = "task,method,successes,trials\n"

@@ -8,9 +8,9 @@ import tyro
 
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.report import format_report, summarise_results
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, EpisodeResult, save_result
 from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.reporting.summary import format_report, summarise_results
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -166,5 +166,5 @@ def test_a_name_that_the_terminal_cannot_show_is_spelled_out(tmp_path, monkeypat
 
 
 def test_reporting_does_not_import_torch():
-    code = "import sys, dreamavoid_gym.cli.report, dreamavoid_gym.evaluation.report; print('torch' in sys.modules)"
+    code = "import sys, dreamavoid_gym.cli.report, dreamavoid_gym.reporting.summary; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
