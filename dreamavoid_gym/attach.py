@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from dreamavoid_gym.errors import DreamAvoidError
-
 if TYPE_CHECKING:
     from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
@@ -27,8 +25,6 @@ class AttachedEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
     transparent = True  # See `simulator.bare_simulator`.
 
     def __init__(self, env: gym.Env, policy: "DreamAvoidWrapper | _Shared") -> None:
-        if isinstance(env, gym.vector.VectorEnv):
-            raise DreamAvoidError("attach takes a single environment; wrap and attach one policy for each.")
         self._policy = policy.policy if isinstance(policy, _Shared) else policy
         gym.utils.RecordConstructorArgs.__init__(self, policy=_Shared(self._policy))
         gym.Wrapper.__init__(self, env)
@@ -36,7 +32,7 @@ class AttachedEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
             self._policy.interface.check_action_shape(env.action_space.shape)
         if self._policy.oracle:
             self._policy.oracle.bind(env)
-        self._reported: object = None
+        self._reporter = DecisionReporter(self._policy)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -48,9 +44,20 @@ class AttachedEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation, reward, terminated, truncated, self._with_decision(info)
 
     def _with_decision(self, info: dict[str, Any]) -> dict[str, Any]:
+        return {**info, "dreamavoid": self._reporter.entry()}
+
+
+class DecisionReporter:
+    """Describes each decision once, at the first step after it."""
+
+    def __init__(self, policy: "DreamAvoidWrapper") -> None:
+        self._policy = policy
+        self._reported: object = None
+
+    def entry(self) -> dict[str, Any]:
         entry = {"method": self._policy.method, "replanned": False, "intervened": False}
         decision = self._policy.decision
         if decision is not None and decision is not self._reported:
             entry |= {"replanned": True, **decision.as_dict()}
         self._reported = decision
-        return {**info, "dreamavoid": entry}
+        return entry

@@ -1,5 +1,6 @@
-"""Files that appear whole or not at all, and JSON that carries a format version."""
+"""Files that appear whole or not at all, JSON that carries a format version, and folders with one writer."""
 
+import errno
 import json
 import os
 import shutil
@@ -8,21 +9,52 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling of `path` to write a file or a new folder at; it becomes `path` on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
+        for written in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())  # Otherwise a power cut could leave the new name on half the content.
         draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise DreamAvoidError(
+            f"The disk is full, so {path} was not written. Finished work is kept: make room, and run the command again."
+        ) from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+@contextmanager
+def sole_writer(folder: Path, *inner: str) -> Iterator[None]:
+    """Lock `folder`, and clear the drafts that a killed writer left in it and in the `inner` folders, at any depth."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)  # The system frees it however this process ends.
+    except Timeout:
+        raise DreamAvoidError(f"Another run is working in {folder}. Wait for it, or choose another --out.") from None
+    with lock:
+        for pattern in (".*.draft", *(f"{name}/**/.*.draft" for name in inner)):
+            for draft in list(folder.glob(pattern)):
+                remove(draft)
+        yield
 
 
 def write_json(path: Path, content: Mapping[str, Any], version: int, indent: int | None = 1) -> None:
@@ -42,19 +74,10 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
     return content
 
 
-def claim_folder(record: Path, settings: Mapping[str, Any], version: int) -> None:
-    """Write `settings` to `record`, or check that they equal the ones there, so a resumed job never mixes two."""
-    wanted = json.loads(json.dumps(settings))
-    if not record.exists():
-        write_json(record, wanted, version)
-        return
-    stored = read_json(record, version)
-    changes = [
-        f"{key} was {stored.get(key)!r} and is now {wanted.get(key)!r}"
-        for key in sorted(stored.keys() | wanted.keys())
-        if stored.get(key) != wanted.get(key)
-    ]
-    if changes:
-        raise DreamAvoidError(
-            f"{record.parent} holds work done with other settings: {'; '.join(changes)}. Choose another --out."
-        )
+def is_whole_json(path: Path) -> bool:
+    """Say whether `path` exists and was not cut short."""
+    try:
+        json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return True

@@ -11,6 +11,7 @@ import torch
 from dreamavoid_gym.evaluator.untrained import Selector
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.observation import to_numpy
+from dreamavoid_gym.progress import beat
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.proposer.samplers import Proposer, widen
 from dreamavoid_gym.settings import Settings
@@ -51,6 +52,7 @@ class Intervention:
         return candidates[chosen], scores, chosen
 
     def _score(self, situation: Situation, candidates: np.ndarray, deadline: float | None) -> np.ndarray:
+        beat()
         scores = np.full(len(candidates), np.nan)
         finite = np.isfinite(candidates).all(axis=(1, 2))
         if finite.any():

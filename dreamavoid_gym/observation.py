@@ -45,7 +45,7 @@ class Leaves:
         found = cls({}, {}, {})
         for key, value in _leaves(raw, ()):
             array = to_numpy(value)
-            while array.ndim in (2, 4, 5) and len(array) == 1:
+            while (array.ndim in (2, 4, 5) and len(array) == 1) or array.shape[:2] == (1, 1):
                 array = array[0]
             if array.dtype.kind == "U" and array.size == 1:
                 found.texts[key] = array.item()

@@ -45,6 +45,15 @@ class Demonstrated(Protocol):
         """Return a script for the episode just reset; each call reads the simulator and gives the next action."""
 
 
+@runtime_checkable
+class Described(Protocol):
+    def describe(self) -> dict[str, str]:
+        """Name the "renderer", the "success" rule, and whatever else decides scores, such as the simulator's version.
+
+        Runs record this, and refuse to resume if it has changed.
+        """
+
+
 def succeeded(info: Mapping[str, Any]) -> bool:
     return any(info.get(key, False) for key in SUCCESS_KEYS)
 

@@ -13,6 +13,7 @@ import torch
 
 from dreamavoid_gym import parts
 from dreamavoid_gym.attach import AttachedEnv
+from dreamavoid_gym.attach_vector import AttachedVectorEnv
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.decision import Decision
 from dreamavoid_gym.errors import DreamAvoidError
@@ -79,19 +80,22 @@ class DreamAvoidWrapper:
         if hasattr(self.policy, "reset"):
             self.policy.reset()
         self.step = 0
+        self.act_on_batch: Callable[[Any], np.ndarray] | None = None  # An attached vector env's reset sets it.
         self.decision: Decision | None = None  # The latest one.
         self.plan: deque[np.ndarray] = deque()  # Actions decided but not yet given out.
         self._recent = RecentFrames(getattr(self.policy, "frames", 1))
         self._scheduler, self._history = self._timing.new_scheduler(), self._timing.new_history(self.checkpoint)
 
-    def attach(self, env: gym.Env) -> AttachedEnv:
+    def attach(self, env: gym.Env | gym.vector.VectorEnv) -> Any:
         """Return `env` wrapped so that its `reset` resets this policy and its `info` tells what was decided."""
-        return AttachedEnv(env, self)
+        return AttachedVectorEnv(env, self) if isinstance(env, gym.vector.VectorEnv) else AttachedEnv(env, self)
 
-    def __call__(self, observation: Any) -> np.ndarray:
-        """Return the next action."""
+    def __call__(self, observation: Any, prior: Prior | None = None) -> np.ndarray:
+        """Return the next action. `prior` is `prior_for(observation)`, if that has been called."""
+        if self.act_on_batch:
+            return self.act_on_batch(observation)
         if not self.plan:
-            self.plan.extend(self._decide(observation)[: self.replan])
+            self.plan.extend(self._decide(observation, prior)[: self.replan])
         else:
             if self._recent.wants(len(self.plan)):
                 self._recent.add(observation)
@@ -121,11 +125,16 @@ class DreamAvoidWrapper:
         return self._history.wants(self.step, self.step + len(self.plan)) and self._scheduler.waiting
 
     @torch.no_grad()
-    def _decide(self, raw: Any) -> np.ndarray:
+    def prior_for(self, observation: Any) -> Prior:
+        """Encode the observation of the decision that is due."""
+        return self._prior(self._recent.ending_in(observation), self._policy_noise)
+
+    @torch.no_grad()
+    def _decide(self, raw: Any, prior: Prior | None = None) -> np.ndarray:
         started = time.perf_counter()
         decision = self.decision = Decision(self.step)
         situation = self._situation(raw)
-        prior = self._prior(self._recent.ending_in(raw), self._policy_noise)
+        prior = prior or self.prior_for(raw)
         try:
             if self._timing.score and self._scheduler.waiting:
                 scores = to_numpy(self._timing.score(situation)).astype(float).reshape(-1)

@@ -1,16 +1,17 @@
 import re
-from pathlib import Path
 
 import pytest
+from manual import ROOT, examples
 
-ROOT = Path(__file__).parents[1]
+OWN_MODELS = ("A torch flow model", "A diffusion model", "Any function")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/wrapping.md"])
-def test_the_python_examples_run_and_decide_something(page, caplog):
+@pytest.mark.parametrize(
+    "part", [["README.md"], ["docs/wrapping.md"], ["docs/serving.md"], ["docs/policies.md", *OWN_MODELS]], ids=str
+)
+def test_the_python_examples_run_and_decide_something(part, caplog):
     scope = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
-        exec(example, scope)
+    exec("".join(examples(*part)), scope)
     assert scope["policy"].decision is not None
     assert "base chunk" not in caplog.text
 

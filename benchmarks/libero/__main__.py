@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import tyro
 
 from benchmarks.libero import ENV_ID
-from benchmarks.libero.tasks import parse_tasks
+from benchmarks.libero.checks import USUAL_POLICY
+from benchmarks.libero.tasks import parse_tasks, split_task
 from dreamavoid_gym.cli.benchmark import Benchmark
 from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.proposer.defaults import PAPER_PROPOSALS
+
+STOCK_KEYS = {"observation/image": "front", "observation/wrist_image": "wrist", "observation/state": "state"}
 
 # The protocol replans every 5 of 10 actions. A step costs forty times a built-in task's, hence fewer episodes.
 RECIPE = Recipe(
@@ -29,27 +32,21 @@ RECIPE = Recipe(
 class Libero(Benchmark):
     """Compare methods in LIBERO, first training any checkpoint that is missing."""
 
-    tasks: str
+    tasks: str = "all"
     """Tasks such as object/0 or suites (spatial, object, goal, 10), joined by commas; or all."""
+    policy: str = USUAL_POLICY
+    """A server, small (for the object suite), or any other policy that `dreamavoid eval` takes."""
     episodes: int = 50
     """Episodes for each task and method. A task has 50 initial states."""
     recipe: tyro.conf.OmitArgPrefixes[Recipe] = RECIPE
 
     def run(self) -> None:
-        from benchmarks.libero.loading import check_installation
         from dreamavoid_gym.evaluation.setup import Task
 
-        fast_images = self.policy == "small"
-        tasks = [
-            Task(
-                name,
-                ENV_ID,
-                {"task": name, "fast_images": fast_images},
-                PAPER_PROPOSALS[f"libero/{name.split('/')[0]}"],
-            )
-            for name in parse_tasks(self.tasks)
-        ]
-        check_installation()
+        tasks = []
+        for name in parse_tasks(self.tasks):
+            options = {"task": name, "fast_images": self.policy == "small"}
+            tasks.append(Task(name, ENV_ID, options, PAPER_PROPOSALS[f"libero/{split_task(name)[0]}"], STOCK_KEYS))
         self.run_tasks("libero", tasks, self.recipe)
 
 

@@ -11,10 +11,12 @@ from gymnasium import spaces
 
 from benchmarks.libero.basket import BasketReader, Reading
 from benchmarks.libero.cameras import CAMERAS, RENDER_SIZE, Cameras
+from benchmarks.libero.checks import check_versions
 from benchmarks.libero.demonstrator import PickAndPlace
 from benchmarks.libero.loading import load_task
 from benchmarks.libero.scene import SavedScene, Scene
 from benchmarks.libero.tasks import has_demonstrator, step_limit
+from dreamavoid_gym.envs.gl import renderer_name
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT, is_test_seed
 
@@ -40,7 +42,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
     def __init__(self, task: str = "object/0", fast_images: bool = False, render_mode: str | None = None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise DreamAvoidError(f"Unknown render_mode {render_mode!r}. Use 'rgb_array' or None.")
-        self.task, self.render_mode = task, render_mode
+        self.task, self.render_mode, self._fast_images = task, render_mode, fast_images
         self.step_limit = step_limit(task)
         self.cameras_on = True
         self._files = load_task(task)
@@ -96,6 +98,11 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
             return None
         self._steps_taken()
         return self._cameras.draw(self._scene.sensed, "front", RENDER_SIZE)
+
+    def describe(self) -> dict[str, str]:
+        images = "64 px, simplified" if self._fast_images else "256 px, turned, resized to 224"
+        rule = f"LIBERO's goal holds at any of {self.step_limit} steps"
+        return {"simulator": check_versions(), "renderer": renderer_name(), "images": images, "success": rule}
 
     def save_state(self) -> SavedEpisode:
         steps = self._steps_taken()

@@ -1,4 +1,4 @@
-"""Check the LIBERO installation, import it without side effects, and build one task's simulator."""
+"""Import LIBERO without side effects, and build one task's simulator."""
 
 import functools
 import importlib
@@ -9,20 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.libero.assets import ASSETS_HINT, find_assets
+from benchmarks.libero.assets import ASSETS_HINT
+from benchmarks.libero.checks import INSTALL_COMMAND, assets_folder, check_versions
 from benchmarks.libero.tasks import split_task
 from dreamavoid_gym.envs.gl import INSTALL_HINT, choose_backend
 from dreamavoid_gym.errors import DreamAvoidError
-
-# Later MuJoCo releases darken the floor and move objects, and our control loop mirrors this robosuite's.
-VERSIONS = {"hf-libero": "0.1.6", "robosuite": "1.4.0", "mujoco": "3.3.2"}
-INSTALL_COMMAND = "pip install " + " ".join(f"{name}=={version}" for name, version in VERSIONS.items())
 
 
 @dataclass(frozen=True)
@@ -32,27 +27,16 @@ class TaskFiles:
     initial_states: np.ndarray  # (50, 1 + nq + nv)
 
 
-def check_installation() -> Path:
-    """Return the assets folder, or say what to install. Imports no simulator, so a command can call it first."""
-    for name, wanted in VERSIONS.items():
-        try:
-            found = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            raise DreamAvoidError(f"LIBERO needs {name}, which is not installed. Run: {INSTALL_COMMAND}") from None
-        if found != wanted:
-            raise DreamAvoidError(f"LIBERO needs {name} {wanted}, but {found} is installed. Run: {INSTALL_COMMAND}")
-    choose_backend()
-    return find_assets(Path(str(metadata.distribution("hf-libero").locate_file("libero/libero"))))
-
-
 def load_task(task: str) -> TaskFiles:
     suite, index = split_task(task)
-    assets = check_installation()
+    check_versions()
+    choose_backend()
+    assets = assets_folder()
     _import_libero()
     import libero.libero
     from libero.libero.benchmark import get_benchmark
 
-    libero.libero._assets_path_cache = str(assets)  # hf-libero has no public way to name the folder.
+    libero.libero._assets_path_cache = assets  # hf-libero has no public way to name the folder.
     with redirect_stdout(io.StringIO()):
         tasks = get_benchmark(f"libero_{suite}")()
     return TaskFiles(

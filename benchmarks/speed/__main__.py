@@ -17,6 +17,8 @@ MEASURES = {
     "candidates": "plug:candidates",
     "decision": "plug:decision",
     "intervention": "intervention:measure",
+    "libero-loop": "libero_loop:measure",
+    "workers": "workers:measure",
     "control-loop": "control_loop:measure",
 }
 

@@ -1,10 +1,13 @@
 """What every `python -m benchmarks...` command does once it knows its tasks."""
 
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
+from dreamavoid_gym.checks import examine
 from dreamavoid_gym.cli.flags import RunFlags, folder_name
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.learning.recipe import Recipe
@@ -17,28 +20,66 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Benchmark(RunFlags):
+    checkpoint: Path | None = None
+    """A checkpoint for one task, or an earlier run's training/ folder for several. By default one is learned."""
+
     def run_tasks(self, name: str, tasks: "list[Task]", recipe: Recipe) -> None:
-        """Evaluate each task, first training the checkpoint that it lacks."""
+        """Check the simulator and the server, learn the checkpoints that are missing, and evaluate each task."""
         from dreamavoid_gym.evaluation.setup import Setup
+        from dreamavoid_gym.learning.pipeline import train
 
         self.method_names(), evaluation_seeds(self.seed, self.episodes)  # Refuse a typo before training.
-        if self.checkpoint and len(tasks) > 1:
-            raise DreamAvoidError(f"A checkpoint serves one task, but --tasks names {len(tasks)}.")
-        home = self.default_home(name)
-        setups = [Setup(task, self.policy, self.checkpoint or self._checkpoint(task, recipe, home)) for task in tasks]
+        if problems := [finding.detail for finding in examine(name, self.policy) if not finding.ok]:
+            raise DreamAvoidError("\n".join(problems))
+        spec, home = self._with_stock_keys(tasks[0]), self.default_home(name)
+        checkpoints = {task.name: self._ready_checkpoint(task, len(tasks)) for task in tasks}
+        if self.policy == "small" or any(METHODS[method].is_learned for method in self.method_names()):
+            training = (self.out or home) / "training"
+            lacking = [Setup(task, spec, None) for task in tasks if not checkpoints[task.name]]
+            folders = {setup.task.name: self.training_folder(setup, home) for setup in lacking}
+            self._print_plan(
+                [name for name in folders if not (folders[name] / "checkpoint").exists()], recipe, training
+            )
+            for task in (task for task in tasks if task.name in folders):
+                checkpoints[task.name] = train(task, spec, folders[task.name], recipe, workers=self.pool)
+        setups = [Setup(task, spec, checkpoints[task.name]) for task in tasks]
         self.run_and_report(setups, home / folder_name("_".join(task.name for task in tasks))[:120])
 
-    def _checkpoint(self, task: "Task", recipe: Recipe, home: Path) -> Path | None:
+    def _with_stock_keys(self, task: "Task") -> str:
+        """openpi's own server does not tell its inputs, but a benchmark knows those of its published checkpoints."""
+        from dreamavoid_gym.policies.loading import load_policy
+        from dreamavoid_gym.serving.websocket_client import OpenpiServerPolicy
+
+        if not (task.stock_keys and self.policy.startswith(("ws://", "wss://"))) or "keys." in self.policy:
+            return self.policy
+        policy: Any = load_policy(self.policy)
+        with closing(policy):
+            if not isinstance(policy, OpenpiServerPolicy):
+                return self.policy
+        options = {f"keys.{key}": source for key, source in task.stock_keys.items()} | {"layout": task.stock_layout}
+        address, _, own = self.policy.partition("?")
+        return f"{address}?{'&'.join(filter(None, [urlencode(options, safe='/[:],'), own]))}"
+
+    def _ready_checkpoint(self, task: "Task", tasks: int) -> Path | None:
         from dreamavoid_gym.checkpoint import shipped_checkpoint
         from dreamavoid_gym.envs import BUILTIN_TASKS
-        from dreamavoid_gym.learning.pipeline import train
-        from dreamavoid_gym.policies.loading import SMALL
 
-        if self.policy == SMALL and task.env_id in BUILTIN_TASKS.values():
-            return shipped_checkpoint(task.env_id)
-        if self.policy != SMALL and not any(METHODS[name].is_learned for name in self.method_names()):
-            return None
-        folder = (self.out or home) / "training" / folder_name(task.name)
-        if not (folder / "checkpoint").exists():
-            print(f"No checkpoint for {task.name}: training one in {folder}, on seeds no test uses.", file=sys.stderr)
-        return train(task, self.policy, folder, recipe, workers=self.workers)
+        if self.checkpoint is None:
+            shipped = self.policy == "small" and task.env_id in BUILTIN_TASKS.values()
+            return shipped_checkpoint(task.env_id) if shipped else None
+        own = self.checkpoint / folder_name(task.name) / "checkpoint"
+        if tasks > 1 and not own.is_dir():
+            raise DreamAvoidError(f"A checkpoint serves one task and --tasks names {tasks}, but there is no {own}.")
+        return own if own.is_dir() else self.checkpoint
+
+    def _print_plan(self, untrained: list[str], recipe: Recipe, folder: Path) -> None:
+        if untrained:
+            print(
+                f"No checkpoint for {', '.join(untrained)}. The plan, for each of them:\n"
+                f"  1. Record {recipe.demonstrations} successes, from the task's script or else from the policy.\n"
+                f"  2. Record {recipe.rollouts + recipe.explorations} rollouts of the policy, and learn from them.\n"
+                f"  3. Validate on 4 x {recipe.validations} episodes. None of these seeds or scenes is a test's.\n"
+                f"  4. Test {', '.join(self.method_names())} on {self.episodes} episodes each.\n"
+                f"Work is kept in {folder}, and the same command resumes. --methods base needs no checkpoint.",
+                file=sys.stderr,
+            )

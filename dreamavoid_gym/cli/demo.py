@@ -24,7 +24,7 @@ class Demo:
     def run(self) -> None:
         from dreamavoid_gym.checkpoint import shipped_checkpoint
         from dreamavoid_gym.evaluation.setup import Setup, Task
-        from dreamavoid_gym.reporting.video import film_avoided_failure
+        from dreamavoid_gym.reporting.filming import film_avoided_failure
 
         env_id, out = BUILTIN_TASKS["charger"], self.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))
         setup = Setup(Task("charger", env_id), "small", shipped_checkpoint(env_id))

@@ -1,11 +1,12 @@
 """The flags of every command that runs test episodes."""
 
 import sys
-import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamavoid_gym.cli.worker_flags import WorkerFlags
 from dreamavoid_gym.methods import METHODS, check_name
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class RunFlags:
+class RunFlags(WorkerFlags):
     episodes: int = 100
     """Episodes for each task and method."""
     policy: str = "small"
@@ -25,28 +26,37 @@ class RunFlags:
     """Names joined by commas, or all."""
     seed: int = 0
     """The first test seed."""
-    workers: int | None = None
-    """Processes. By default one per core for the small policy, and one for any other."""
     out: Path | None = None
-    """The run folder; by default under runs/. Running again with the same one resumes."""
+    """The run folder; by default under runs/. The same command resumes an unfinished run."""
 
     def method_names(self) -> list[str]:
         names = METHODS if self.methods == "all" else [name.strip() for name in self.methods.split(",")]
         return [check_name("method", name, METHODS) for name in dict.fromkeys(names)]
 
     def default_home(self, name: str) -> Path:
-        """Return where work goes without --out. Code can change under one name, so its results are never reused."""
-        stamp = "" if self.policy == "small" else time.strftime("-%Y%m%d-%H%M%S")
-        return Path("runs", folder_name(name), folder_name(self.policy)[-100:] + stamp)
+        return Path("runs", folder_name(name), folder_name(self.policy)[-100:])
+
+    def training_folder(self, setup: "Setup", home: Path) -> Path:
+        """Return where a task's checkpoint is learned. Without --out, each policy behind one name gets its own."""
+        from dreamavoid_gym.evaluation.folders import folder_for
+        from dreamavoid_gym.seeds import learning_seeds
+
+        folder = (self.out or home) / "training" / folder_name(setup.task.name)
+        return folder if self.out else folder_for(folder, [setup], learning_seeds("demonstrations", 0)[0], self.pool)
 
     def run_and_report(self, setups: "list[Setup]", home: Path) -> None:
-        from dreamavoid_gym.evaluation.runner import evaluate
+        from dreamavoid_gym.evaluation.folders import folder_for
+        from dreamavoid_gym.evaluation.results import load_result
+        from dreamavoid_gym.evaluation.runner import complete_run
         from dreamavoid_gym.reporting.summary import format_report, summarise_results
         from dreamavoid_gym.seeds import evaluation_seeds
 
-        seeds, out = evaluation_seeds(self.seed, self.episodes), self.out or home / f"seed-{self.seed}"
-        print(f"Saving episodes in {out}", file=sys.stderr)
-        print(format_report(summarise_results(evaluate(setups, self.method_names(), seeds, out, self.workers))))
+        methods, seeds = self.method_names(), evaluation_seeds(self.seed, self.episodes)
+        with closing(self.pool):
+            out = self.out or folder_for(home / f"seed-{self.seed}", setups, self.seed, self.pool)
+            print(f"Saving episodes in {out}", file=sys.stderr)
+            paths = complete_run(setups, methods, seeds, out, self.pool)
+        print(format_report(summarise_results(map(load_result, paths))))
         print(f"\nResults: {out}")
 
 

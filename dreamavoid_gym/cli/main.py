@@ -7,6 +7,7 @@ from typing import Any
 import tyro
 
 from dreamavoid_gym.cli.demo import Demo
+from dreamavoid_gym.cli.doctor import Doctor
 from dreamavoid_gym.cli.eval import Eval
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.cli.serve import Serve
@@ -22,10 +23,10 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:
-        print("Interrupted. Finished work is kept; the same command with the same --out resumes.", file=sys.stderr)
+        print("Interrupted. Finished work is kept; the same command resumes.", file=sys.stderr)
         raise SystemExit(130) from None
 
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    run_command(Demo | Train | Eval | Report | Serve, args, prog="dreamavoid", description=description)
+    run_command(Demo | Train | Eval | Report | Serve | Doctor, args, prog="dreamavoid", description=description)

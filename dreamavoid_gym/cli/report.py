@@ -1,6 +1,7 @@
 """`dreamavoid report`."""
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +23,18 @@ class Report:
     json: tyro.conf.FlagCreatePairsOff[bool] = False
     """Print JSON instead of tables."""
 
-    def run(self) -> None:
-        from dreamavoid_gym.reporting.summary import format_report, summarise_source
+    out: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
+    """Where to write report.html, .csv and .tex. By default a run's own are written again, except with --json."""
 
-        summary = summarise_source(self.source, self.reference)
+    def run(self) -> None:
+        from dreamavoid_gym.reporting import report
+        from dreamavoid_gym.reporting.summary import format_report
+
+        found = report.Report(self.source, self.reference)
+        summary = found.summary
         text = json.dumps(summary, indent=1, allow_nan=False) if self.json else format_report(summary)
         encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of a task's name.
         print(text.encode(encoding, "backslashreplace").decode(encoding))
+        in_place = self.source.is_dir() and not self.json and os.access(self.source, os.W_OK)
+        if self.out or in_place:
+            print(f"Report: {found.write(self.out or self.source)}", file=sys.stderr)

@@ -1,15 +1,17 @@
 """`dreamavoid train`."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import tyro
 
+from dreamavoid_gym.cli.worker_flags import WorkerFlags
 from dreamavoid_gym.learning.recipe import Recipe
 
 
 @dataclass(kw_only=True)
-class Train:
+class Train(WorkerFlags):
     """Learn a trigger and evaluators for a policy in an environment."""
 
     env: str
@@ -20,12 +22,11 @@ class Train:
     """Gets the episodes and checkpoint/. Running again with the same one resumes."""
     seed: int = 0
     """The training seed, from 0 to 199. Its episodes never meet a test seed."""
-    workers: int | None = None
-    """Processes that record episodes. By default one per core for the small policy, and one for any other."""
     recipe: tyro.conf.OmitArgPrefixes[Recipe] = field(default_factory=Recipe)
 
     def run(self) -> None:
         from dreamavoid_gym.evaluation.setup import Task
         from dreamavoid_gym.learning.pipeline import train
 
-        print(train(Task(self.env, self.env), self.policy, self.out, self.recipe, self.seed, self.workers))
+        with closing(self.pool):
+            print(train(Task(self.env, self.env), self.policy, self.out, self.recipe, self.seed, self.pool))

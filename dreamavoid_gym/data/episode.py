@@ -1,5 +1,6 @@
 """One recorded episode, stored as a compressed `.npz` of plain arrays."""
 
+import io
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -35,10 +36,15 @@ class Episode:
     intervened: np.ndarray  # (D,)
 
     def save(self, path: Path) -> None:
+        with whole(path) as draft:
+            draft.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {key: value for key, value in vars(self).items() if key != "images"}
         arrays |= {_CAMERA_PREFIX + name: clip for name, clip in self.images.items()}
-        with whole(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, format=EPISODE_FORMAT, **arrays)
+        file = io.BytesIO()
+        np.savez_compressed(file, format=EPISODE_FORMAT, **arrays)
+        return file.getvalue()
 
     @classmethod
     def load(cls, path: Path, images: bool = True) -> "Episode":

@@ -66,6 +66,7 @@ class ChargerPlugging(PiperXTask):
     """The charger's origin is the point between its pin tips, and the socket's is the middle of its face."""
 
     instruction = "Plug the charger into the socket."
+    success_rule = f"the pins are {SEATED_DEPTH * 1000:g} mm into their slots, unbent, and the charger is still held"
 
     def __init__(self, image_size: int = 64, render_mode: str | None = None) -> None:
         super().__init__(_socket_xml() + _charger_xml(), '<touch site="pins"/>', image_size, render_mode)

@@ -51,3 +51,13 @@ def open_context(width: int, height: int) -> Any:
     except (ImportError, AttributeError, OSError, RuntimeError) as error:
         raise DreamAvoidError(f"Cannot start OpenGL through {backend}: {error}\n{INSTALL_HINT}") from error
     return context
+
+
+def renderer_name() -> str:
+    """Open a context and name its driver: images differ between drivers, and a software one is slow."""
+    context = open_context(16, 16)
+    from OpenGL import GL  # Only now, since the backend must be chosen first.
+
+    name = f"{GL.glGetString(GL.GL_RENDERER).decode()} through {choose_backend()}"
+    context.free()
+    return name

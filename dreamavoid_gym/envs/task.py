@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from dreamavoid_gym.envs import piperx, rig
 from dreamavoid_gym.envs.cameras import CameraArray
+from dreamavoid_gym.envs.gl import renderer_name
 
 _FULL_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _RENDER_SIZE = 320
@@ -21,6 +22,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": rig.FPS, "robot": "piperx"}  # noqa: RUF012
     instruction: ClassVar[str]
+    success_rule: ClassVar[str]
 
     def __init__(self, objects: str, sensors: str, image_size: int, render_mode: str | None) -> None:
         self.model = mujoco.MjModel.from_xml_string(rig.scene_xml(objects, sensors))
@@ -78,6 +80,9 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
         self._spectator = self._spectator or CameraArray(self.model, ("overview", "close_up"), _RENDER_SIZE)
         mujoco.mj_camlight(self.model, self.data)
         return np.hstack(list(self._spectator.draw(self.data)))
+
+    def describe(self) -> dict[str, str]:
+        return {"renderer": renderer_name(), "success": self.success_rule, "mujoco": mujoco.__version__}
 
     def save_state(self) -> tuple[np.ndarray, bool, bool]:
         physics = np.empty(mujoco.mj_stateSize(self.model, _FULL_STATE))

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.progress import beat
 from dreamavoid_gym.simulator import SUCCESS_KEYS, LazyCameras, bare_simulator, cameras_switched, succeeded
 
 MAX_STEPS = 100_000
@@ -40,10 +41,12 @@ def play(
     """
     simulator = bare_simulator(env)
     lazy = simulator if isinstance(simulator, LazyCameras) else None
+    beat(long_wait=True)
     observation, info = env.reset(seed=seed)
     yield Moment(0, None, observation, info)
     reports_success = False
     for step in range(1, MAX_STEPS + 1):
+        beat()
         action = actor(observation)
         with cameras_switched(lazy, on=actor.reads_next_images or keeps_images(step)):
             observation, _, terminated, truncated, info = env.step(action)

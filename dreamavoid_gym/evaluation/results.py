@@ -7,10 +7,11 @@ from typing import Any
 from urllib.parse import quote
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.files import read_json, write_json
+from dreamavoid_gym.files import is_whole_json, read_json, write_json
 
 RESULTS_FORMAT = 1
 SETTINGS_FILE = "run.json"
+FINISHED_FILE = ".finished"  # The last command got every episode that it asked for.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ def load_result(path: Path) -> EpisodeResult:
         return EpisodeResult(**read_json(path, RESULTS_FORMAT))
     except TypeError as error:
         raise DreamAvoidError(f"{path} is not an episode result: {error}") from error
+
+
+def saved_result(path: Path) -> EpisodeResult | None:
+    """Return None if the file is missing or was cut short, so that its episode runs again."""
+    return load_result(path) if is_whole_json(path) else None
+
+
+def checkpoint_files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.rglob("*")) if path.suffix in (".json", ".safetensors")]
 
 
 def load_results(run: Path) -> Iterator[EpisodeResult]:

@@ -1,53 +1,71 @@
 """The one runner: every method meets the same initial states and policy noise, and each episode is saved as it ends."""
 
-import hashlib
 import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation import results
+from dreamavoid_gym.evaluation.actions import SEEDS_WITH_ACTIONS, save_actions
 from dreamavoid_gym.evaluation.episode import play
+from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.results import EpisodeResult
+from dreamavoid_gym.evaluation.run_record import claim_run, task_settings, wrapped
 from dreamavoid_gym.evaluation.setup import Setup
-from dreamavoid_gym.evaluation.workers import run_jobs
-from dreamavoid_gym.files import claim_folder
-from dreamavoid_gym.wrapper import DreamAvoidWrapper
+from dreamavoid_gym.evaluation.survey import check_simulator, survey
+from dreamavoid_gym.evaluation.workers import Workers, working
+from dreamavoid_gym.files import sole_writer
 
 TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
 TROUBLE_SPAN = 10
 
+Job = tuple[str, int]  # A method and a seed.
+
 
 def evaluate(
-    setups: Sequence[Setup], methods: Sequence[str], seeds: range, out: Path, workers: int | None = None
+    setups: Sequence[Setup], methods: Sequence[str], seeds: range, out: Path, workers: Workers | int | None = None
 ) -> list[EpisodeResult]:
-    """Run the episodes that `out` lacks, crashed ones included, and return all that were asked for."""
-    for setup in setups:
-        with closing(setup):
-            for method in methods:  # A set-up that cannot work is refused before anything is written.
-                _wrapped(setup, method).attach(setup.env)
-        if setup.checkpoint and setup.checkpoint.trained_for != setup.names:
-            print(
-                f"Note: the checkpoint was trained for {setup.checkpoint.trained_for}, not {setup.names}.",
-                file=sys.stderr,
+    """`complete_run`, with every result and its decisions read into memory."""
+    return list(map(results.load_result, complete_run(setups, methods, seeds, out, workers)))
+
+
+def complete_run(
+    setups: Sequence[Setup], methods: Sequence[str], seeds: range, out: Path, workers: Workers | int | None = None
+) -> list[Path]:
+    """Run the episodes that `out` lacks, crashed ones included, and return the files of all that were asked for."""
+    with working(workers) as workers:
+        # A set-up that cannot work is refused before anything is written.
+        settings = [task_settings(setup, methods, seeds.start, workers) for setup in setups]
+        surveys = [survey(setup, seeds.start, workers) for setup in setups]
+        with sole_writer(out, "episodes"):
+            claim_run(out, setups, settings, surveys, seeds.start)
+            (out / results.FINISHED_FILE).unlink(missing_ok=True)
+            jobs = [(method, seed) for seed in seeds for method in methods]  # So a run cut short is still paired.
+            errors = sum(
+                _complete_task(setup, found.simulator, jobs, out, workers)
+                for setup, found in zip(setups, surveys, strict=True)
             )
-    settings = {"seed": seeds.start} | {f"task {setup.task.name}": _describe(setup) for setup in setups}
-    claim_folder(out / results.SETTINGS_FILE, settings, results.RESULTS_FORMAT)
-    return [result for setup in setups for result in _evaluate_task(setup, methods, seeds, out, workers)]
+            if not errors:
+                (out / results.FINISHED_FILE).touch()
+    return [results.result_path(out, setup.task.name, *job) for setup in setups for job in jobs]
 
 
-def run_episode(setup: Setup, method: str, seed: int) -> EpisodeResult:
-    policy = _wrapped(setup, method)
+def run_episode(setup: Setup, method: str, seed: int, actions: list[np.ndarray] | None = None) -> EpisodeResult:
+    """Play one episode in this process, adding what it does to `actions`."""
+    policy = wrapped(setup, method)
     labels = EpisodeResult(setup.task.name, method, seed, None, privileged=policy.oracle is not None)
     decisions = []
     try:
         for moment in play(policy.attach(setup.env), policy, seed):
+            if actions is not None and moment.action is not None:
+                actions.append(np.array(moment.action))
             if moment.info["dreamavoid"]["replanned"] and policy.decision:
                 decisions.append(policy.decision)
     except DreamAvoidError:
@@ -68,69 +86,53 @@ def run_episode(setup: Setup, method: str, seed: int) -> EpisodeResult:
     )
 
 
-@dataclass(frozen=True)
-class _SavedEpisode:
-    setup: Setup
-    out: Path
-
-    def __call__(self, job: tuple[str, int]) -> EpisodeResult:
-        result = run_episode(self.setup, *job)
-        results.save_result(self.out, result)
-        return result
+def _run_job(simulator: dict[str, str], setup: Setup, job: Job) -> tuple[EpisodeResult, np.ndarray]:
+    check_simulator(setup, simulator)
+    actions: list[np.ndarray] = []
+    return run_episode(setup, *job, actions), np.array(actions)
 
 
-def _evaluate_task(
-    setup: Setup, methods: Sequence[str], seeds: range, out: Path, workers: int | None
-) -> list[EpisodeResult]:
-    # Seed by seed, so that a run cut short is still paired.
-    paths = {
-        (method, seed): results.result_path(out, setup.task.name, method, seed) for seed in seeds for method in methods
-    }
-    done = {job: results.load_result(path) for job, path in paths.items() if path.exists()}
-    jobs = [job for job in paths if job not in done or done[job].error]
-    if len(jobs) < len(paths):
-        print(f"{len(paths) - len(jobs)} episodes are already in {out}, and are not run again.", file=sys.stderr)
-    stopped = None
-    with closing(setup), closing(run_jobs(_SavedEpisode(setup, out), jobs, workers, setup.is_light)) as finished:
-        for result in tqdm(finished, setup.task.name, len(paths), unit="episode", initial=len(paths) - len(jobs)):
-            done[result.method, result.seed] = result
-            recent = [done.get((result.method, result.seed - back)) for back in range(TROUBLE_SPAN)]
-            if _troubled(result) and sum(map(_troubled, recent)) >= TROUBLE_LIMIT:
-                stopped = result
-                break
-    if stopped:
-        _void_fallbacks(out, [path for (method, _), path in paths.items() if method == stopped.method])
-        raise DreamAvoidError(
-            f"Stopped: {stopped.method} crashed or fell back to the base policy in {TROUBLE_LIMIT} of "
-            f"{TROUBLE_SPAN} seeds in a row. Those run again on resume. The last cause:\n{_cause(stopped)}"
-        )
-    return [done[job] for job in paths]
+def _complete_task(setup: Setup, simulator: dict[str, str], jobs: list[Job], out: Path, workers: Workers) -> int:
+    """Return the number of errors."""
+    name, missing, troubled, errors = setup.task.name, list[Job](), set[Job](), 0
+    for job in jobs:
+        saved = results.saved_result(results.result_path(out, name, *job))
+        if saved is None or saved.error:
+            missing.append(job)
+        elif saved.fallbacks:
+            troubled.add(job)
+    if earlier := len(jobs) - len(missing):
+        print(f"{earlier} episodes are already in {out}, and are not run again.", file=sys.stderr)
+    with closing(workers.run(partial(_run_job, simulator), setup, missing)) as ended:
+        for (method, seed), played in tqdm(ended, name, len(jobs), unit="episode", initial=earlier):
+            if isinstance(played, Lost):
+                result = EpisodeResult(name, method, seed, None, played.reason, privileged=method == "oracle")
+            else:
+                result, actions = played
+                if not result.error and seed - jobs[0][1] < SEEDS_WITH_ACTIONS:
+                    save_actions(out, result, actions)
+            if result.error or result.fallbacks:
+                troubled.add((method, seed))
+                _stop_if_broken(out, result, sorted(each for other, each in troubled if other == method))
+            results.save_result(out, result)
+            errors += result.error is not None
+    return errors
 
 
-def _troubled(result: EpisodeResult | None) -> bool:
-    return bool(result and (result.error or result.fallbacks))
-
-
-def _void_fallbacks(out: Path, paths: list[Path]) -> None:
-    """Turn a broken method's fallback episodes into errors, as they measured the base policy under its name."""
-    for result in map(results.load_result, filter(Path.exists, paths)):
-        if result.fallbacks:
-            results.save_result(out, replace(result, success=None, error=_cause(result)))
+def _stop_if_broken(out: Path, last: EpisodeResult, troubled: list[int]) -> None:
+    """Stop, turning the method's fallback episodes into errors, as they measured the base policy under its name."""
+    spans = zip(troubled, troubled[TROUBLE_LIMIT - 1 :], strict=False)
+    if not any(first <= last.seed <= final < first + TROUBLE_SPAN for first, final in spans):
+        return
+    for seed in troubled:
+        path = results.result_path(out, last.task, last.method, seed)
+        result = last if seed == last.seed else results.load_result(path)
+        results.save_result(out, replace(result, success=None, error=_cause(result)))
+    raise DreamAvoidError(
+        f"Stopped: {last.method} crashed or fell back to the base policy in {TROUBLE_LIMIT} of "
+        f"{TROUBLE_SPAN} seeds in a row. Those run again on resume. The last cause:\n{_cause(last)}"
+    )
 
 
 def _cause(result: EpisodeResult) -> str:
     return result.error or next(decision["fallback"] for decision in result.decisions if decision["fallback"])
-
-
-def _wrapped(setup: Setup, method: str) -> DreamAvoidWrapper:
-    return DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method)
-
-
-def _describe(setup: Setup) -> dict[str, Any]:
-    """Name the checkpoint by its content, so that moving it is no change and retraining it is one."""
-    digest = hashlib.sha256()
-    for path in sorted(setup.checkpoint_folder.rglob("*")) if setup.checkpoint_folder else []:
-        if path.suffix in (".json", ".safetensors"):
-            digest.update(path.read_bytes())
-    checkpoint = digest.hexdigest()[:16] if setup.checkpoint_folder else None
-    return {**setup.names, "checkpoint": checkpoint}

@@ -21,6 +21,8 @@ class Task:
     env_id: str
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     proposal: Proposal = field(default_factory=Proposal)  # What training puts in the checkpoint by default.
+    stock_keys: dict[str, str] = field(default_factory=dict)  # The `keys` and `layout` for openpi's own server.
+    stock_layout: str = "hwc"
 
     def make(self, **kwargs: Any) -> gym.Env:
         search_working_folder()

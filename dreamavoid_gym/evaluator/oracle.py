@@ -8,6 +8,7 @@ import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.recent import RecentFrames
+from dreamavoid_gym.progress import beat
 from dreamavoid_gym.simulator import Branchable, bare_simulator, cameras_switched, succeeded
 from dreamavoid_gym.situation import Situation
 
@@ -54,6 +55,7 @@ class Oracle:
         (policy, recent), queue = self._fork_policy(), list(chunk[: situation.replan])
         info: dict[str, Any] = {}
         for _ in range(self._step_limit - situation.step if self._step_limit else _LOOKAHEAD_WITHOUT_LIMIT):
+            beat()
             with cameras_switched(self._simulator, on=recent.wants(len(queue) - 1)):
                 observation, _, terminated, truncated, info = self._simulator.step(queue.pop(0))
             if succeeded(info):

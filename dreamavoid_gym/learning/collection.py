@@ -2,19 +2,26 @@
 
 import logging
 import traceback
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from tqdm import tqdm
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.process import Lost
+from dreamavoid_gym.evaluation.record import read_record, write_record
 from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, TROUBLE_SPAN
 from dreamavoid_gym.evaluation.setup import Setup
-from dreamavoid_gym.evaluation.workers import run_jobs
+from dreamavoid_gym.evaluation.survey import check_simulator
+from dreamavoid_gym.evaluation.workers import Workers, working
+from dreamavoid_gym.files import whole
 from dreamavoid_gym.learning.recording import Script, record
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.proposer.samplers import Sampler, widen
@@ -22,6 +29,7 @@ from dreamavoid_gym.simulator import Demonstrated
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 ActorMaker = Callable[[Setup, int], Script | DreamAvoidWrapper]
+Recorded = tuple[bool, bytes]  # An episode's success, and its file.
 
 ATTEMPTS_PER_DEMONSTRATION = 20
 
@@ -57,49 +65,82 @@ class Collector:
     folder: Path
     period: int  # Images are kept at these `phases` of every `period` steps.
     phases: frozenset[int]
+    simulator: dict[str, str] | None = None  # What each worker's must describe itself as.
 
     def __call__(self, seed: int) -> bool | str:
-        """Return whether the episode succeeded, or the traceback of its crash."""
-        actor = self.actor(self.setup, seed)
-        env = actor.attach(self.setup.env) if isinstance(actor, DreamAvoidWrapper) else self.setup.env
-        try:
-            episode = record(env, actor, seed, lambda step: step % self.period in self.phases)
-        except DreamAvoidError:
-            raise
-        except Exception:  # A crash teaches nothing about the policy, so it must not become a failure.
-            self.setup.close()
-            return traceback.format_exc()
-        episode.save(self._path(seed))
-        return episode.success
+        """Record one episode in this process. Return whether it succeeded, or the traceback of its crash."""
+        return self._keep(seed, self._recorder(self.setup, seed))
 
-    def collect(self, seeds: range, workers: int | None) -> list[Path]:
+    def collect(self, seeds: range, workers: Workers | int | None) -> list[Path]:
         """Return the episodes of `seeds`, less a few that crashed; many crashes are an error."""
-        missing = [seed for seed in seeds if not self._path(seed).exists()]
-        earlier, successes, crashes = len(seeds) - len(missing), 0, 0
-        with closing(self.setup), closing(run_jobs(self, missing, workers, self.setup.is_light)) as outcomes:
-            bar = tqdm(outcomes, self.folder.name, len(seeds), unit="episode", initial=earlier)
-            for count, outcome in enumerate(bar, 1):
+        notes = self.folder.with_name(f"{self.folder.name}-left-out.json")
+        left_out = read_record(notes).get("seeds", [])
+        missing = [seed for seed in seeds if seed not in left_out and not _is_whole(self._path(seed))]
+        earlier, successes, crashed = len(seeds) - len(missing), 0, list[int]()
+        with working(workers) as workers, closing(workers.run(self._recorder, self.setup, missing)) as ended:
+            bar = tqdm(ended, self.folder.name, len(seeds), unit="episode", initial=earlier)
+            for count, (seed, recorded) in enumerate(bar, 1):
+                outcome = self._keep(seed, recorded)
                 successes += outcome is True
                 if isinstance(outcome, str):
-                    crashes += 1
-                    logger.warning("Leaving out seed %d, which crashed:\n%s", missing[count - 1], outcome)
-                    if crashes >= max(TROUBLE_LIMIT, (earlier + count) * TROUBLE_LIMIT / TROUBLE_SPAN):
-                        raise DreamAvoidError(f"Stopped: {crashes} of {earlier + count} episodes crashed.")
+                    crashed.append(seed)
+                    logger.warning("Leaving out seed %d, which crashed:\n%s", seed, outcome)
+                    if len(crashed) >= max(TROUBLE_LIMIT, (earlier + count) * TROUBLE_LIMIT / TROUBLE_SPAN):
+                        raise DreamAvoidError(f"Stopped: {len(crashed)} of {earlier + count} episodes crashed.")
                 bar.set_postfix(success=f"{successes / count:.0%}", refresh=False)
-        return list(filter(Path.exists, map(self._path, seeds)))
+        if crashed:  # They stay out, or a resumed fit would go on with other data than it began with.
+            write_record(notes, {"seeds": sorted(left_out + crashed)})
+        return [self._path(seed) for seed in seeds if seed not in left_out and seed not in crashed]
 
-    def collect_successes(self, wanted: int, seeds: range, workers: int | None) -> list[Path]:
+    def collect_successes(self, wanted: int, seeds: range, workers: Workers | int | None) -> list[Path]:
         """Return the first `wanted` successes in seed order."""
         seeds, found = seeds[: wanted * ATTEMPTS_PER_DEMONSTRATION], list[Path]()
         tried = 0
-        while len(found) < wanted:
-            if tried == len(seeds):
-                raise DreamAvoidError(f"Only {len(found)} of {tried} episodes succeeded; training needs {wanted}.")
-            expected = round(1.1 * (wanted - len(found)) * (tried + 1) / (len(found) + 1))
-            batch = seeds[tried : tried + max(expected, 1)]
-            found += [path for path in self.collect(batch, workers) if Episode.load(path, images=False).success]
-            tried += len(batch)
+        with working(workers) as workers:
+            while len(found) < wanted:
+                if tried == len(seeds):
+                    raise DreamAvoidError(f"Only {len(found)} of {tried} episodes succeeded; training needs {wanted}.")
+                expected = round(1.1 * (wanted - len(found)) * (tried + 1) / (len(found) + 1))
+                batch = seeds[tried : tried + max(expected, 1)]
+                found += [path for path in self.collect(batch, workers) if Episode.load(path, images=False).success]
+                tried += len(batch)
         return found[:wanted]
 
     def _path(self, seed: int) -> Path:
         return self.folder / f"{seed}.npz"
+
+    @property
+    def _recorder(self) -> Callable[[Setup, int], Recorded | Lost]:
+        return partial(_record, self.actor, self.period, self.phases, self.simulator)
+
+    def _keep(self, seed: int, recorded: Recorded | Lost) -> bool | str:
+        if isinstance(recorded, Lost):
+            return recorded.reason
+        success, content = recorded
+        with whole(self._path(seed)) as draft:
+            draft.write_bytes(content)
+        return success
+
+
+def _record(
+    maker: ActorMaker, period: int, phases: frozenset[int], simulator: dict[str, str] | None, setup: Setup, seed: int
+) -> Recorded | Lost:
+    check_simulator(setup, simulator)
+    actor = maker(setup, seed)
+    env = actor.attach(setup.env) if isinstance(actor, DreamAvoidWrapper) else setup.env
+    try:
+        episode = record(env, actor, seed, lambda step: step % period in phases)
+    except DreamAvoidError:
+        raise
+    except Exception:  # A crash teaches nothing about the policy, so it must not become a failure.
+        setup.close()
+        return Lost(traceback.format_exc())
+    return episode.success, episode.to_bytes()
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (BadZipFile, EOFError, FileNotFoundError, zlib.error):
+        return False

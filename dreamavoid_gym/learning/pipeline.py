@@ -6,19 +6,23 @@ Every episode and every fit is saved as it goes, so running this again picks up 
 import math
 import shutil
 from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError, safe_open
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.runner import evaluate
+from dreamavoid_gym.evaluation.record import claim_folder
+from dreamavoid_gym.evaluation.results import checkpoint_files, load_result
+from dreamavoid_gym.evaluation.runner import complete_run
 from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.evaluation.survey import claim_policy, survey
+from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.evaluator.world_model import dream_offsets
-from dreamavoid_gym.files import claim_folder, whole
+from dreamavoid_gym.files import is_whole_json, remove, sole_writer, whole
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.learning import collection
 from dreamavoid_gym.learning.experience import Reader
@@ -33,7 +37,7 @@ from dreamavoid_gym.learning.validation import Outcomes, choose_search
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL
 from dreamavoid_gym.seeds import learning_seeds
 from dreamavoid_gym.settings import Settings
-from dreamavoid_gym.storage import CHECKPOINT_FORMAT, Model, write_models
+from dreamavoid_gym.storage import Model, write_models
 from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, DinoEncoder
 
 OWN_FOLDERS = ("checkpoint", "demonstrations", "rollouts", "exploration", "scratch")
@@ -41,23 +45,50 @@ LARGEST_SMALL_IMAGE = 128
 WINDOW_SECONDS = 3
 
 
-def train(task: Task, policy: str, out: Path, recipe: Recipe, seed: int = 0, workers: int | None = None) -> Path:
+def train(
+    task: Task, policy: str, out: Path, recipe: Recipe, seed: int = 0, workers: Workers | int | None = None
+) -> Path:
     """Return the checkpoint's folder, doing whatever work `out` lacks."""
-    setup, checkpoint = Setup(task, policy, None), out / "checkpoint"
-    with closing(setup):
-        interface = probe(setup, recipe, learning_seeds("demonstrations", seed)[0])
-        metadata = setup.env.metadata
-    dino = _dino(recipe.encoder, interface)
-    settings = {**setup.names, "seed": seed, **asdict(recipe)}
+    setup, checkpoint, record = Setup(task, policy, None), out / "checkpoint", out / "training.json"
     taken = [name for name in OWN_FOLDERS if (out / name).exists()]
-    if taken and not (out / "training.json").exists():
+    if taken and not record.exists():
         raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which training writes. Choose another --out.")
-    claim_folder(out / "training.json", settings, CHECKPOINT_FORMAT)
-    if not checkpoint.exists():
-        with torch.random.fork_rng(devices=[]):
-            _Run(setup, out, recipe, seed, workers).learn(interface, metadata, dino)
-    shutil.rmtree(out / "scratch", ignore_errors=True)
+    settings, first_seed = {**setup.names, "seed": seed, **asdict(recipe)}, learning_seeds("demonstrations", seed)[0]
+    with working(workers) as workers:
+        interface, metadata = workers.require(_probe, setup, (recipe, first_seed))
+        found = survey(setup, first_seed, workers)
+        dino = None if checkpoint.exists() else _dino(recipe.encoder, interface)
+        with sole_writer(out, *OWN_FOLDERS):
+            claim_policy(out, [setup], [found])
+            # Episodes of two simulators must not mix, but a finished checkpoint outlives an upgrade.
+            claim_folder(record, settings | ({} if checkpoint.exists() else {"simulator": found.simulator}))
+            if not checkpoint.exists():
+                _drop_damaged(out / "scratch")
+                with torch.random.fork_rng(devices=[]):
+                    _Run(setup, out, recipe, seed, workers, found.simulator).learn(interface, metadata, dino)
+            shutil.rmtree(out / "scratch", ignore_errors=True)
     return checkpoint
+
+
+def _probe(setup: Setup, job: tuple[Recipe, int]) -> tuple[Interface, dict[str, Any]]:
+    return probe(setup, *job), {key: setup.env.metadata.get(key) for key in ("render_fps", "robot")}
+
+
+def _drop_damaged(scratch: Path) -> None:
+    """Remove the snapshots and interim checkpoints that were cut short, so that they are made again."""
+    for path in [*scratch.glob("*.safetensors"), *scratch.glob("first"), *scratch.glob("*/checkpoint")]:
+        if not all(map(_is_whole, checkpoint_files(path) if path.is_dir() else [path])):
+            remove(path)
+
+
+def _is_whole(path: Path) -> bool:
+    if path.suffix == ".json":
+        return is_whole_json(path)
+    try:
+        with safe_open(path, "pt"):
+            return True
+    except SafetensorError:
+        return False
 
 
 def _dino(choice: str, interface: Interface) -> DinoEncoder | None:
@@ -66,10 +97,15 @@ def _dino(choice: str, interface: Interface) -> DinoEncoder | None:
     return None if choice == SMALL else DinoEncoder(interface, choice)
 
 
+@dataclass
 class _Run:
-    def __init__(self, setup: Setup, out: Path, recipe: Recipe, seed: int, workers: int | None) -> None:
-        self.setup, self.out, self.recipe, self.seed, self.workers = setup, out, recipe, seed, workers
-        self.policy: Model | None = None
+    setup: Setup
+    out: Path
+    recipe: Recipe
+    seed: int
+    workers: Workers
+    simulator: dict[str, str]
+    policy: Model | None = None
 
     def learn(self, interface: Interface, metadata: Mapping, dino: DinoEncoder | None) -> None:
         recipe, fps = self.recipe, metadata.get("render_fps") or 30
@@ -106,7 +142,8 @@ class _Run:
         # Every other frame is enough, if the trigger's and the dreams' frames all fall on that grid.
         stride = math.gcd(2, self.recipe.trigger_stride or replan, *dream_offsets(replan, self.recipe.dream_frames))
         folder, seeds = self.out / "demonstrations", learning_seeds("demonstrations", self.seed)
-        collector = collection.Collector(self.setup, collection.demonstrator, folder, stride, frozenset([0]))
+        actor, phases = collection.demonstrator, frozenset([0])
+        collector = collection.Collector(self.setup, actor, folder, stride, phases, self.simulator)
         return collector.collect_successes(self.recipe.demonstrations, seeds, self.workers)
 
     def _roll_out(self, checkpoint: Path, replan: int) -> list[Path]:
@@ -116,7 +153,7 @@ class _Run:
             ("rollouts", collection.first_evaluator, self.recipe.rollouts),
             ("exploration", collection.explorer, self.recipe.explorations),
         ):
-            collector = collection.Collector(setup, actor, self.out / purpose, replan, phases)
+            collector = collection.Collector(setup, actor, self.out / purpose, replan, phases, self.simulator)
             paths += collector.collect(learning_seeds(purpose, self.seed)[:count], self.workers)
         return paths
 
@@ -125,7 +162,7 @@ class _Run:
         task = replace(self.setup.task, name=f"validation, {name}")
         setup = Setup(task, self.setup.policy_spec, self._publish(folder / "checkpoint", models, settings))
         seeds = learning_seeds("validation", self.seed)[: self.recipe.validations]
-        return [result.success for result in evaluate([setup], [method], seeds, folder, self.workers)]
+        return [load_result(path).success for path in complete_run([setup], [method], seeds, folder, self.workers)]
 
     def _trainer(self, name: str) -> Trainer:
         trainer = Trainer(self.out / "scratch", self.seed, name)

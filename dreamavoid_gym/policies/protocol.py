@@ -2,7 +2,8 @@
 
 - `reset()`, which is called at each episode's start;
 - `frames`: above 1, the policy gets a list of that many consecutive observations, oldest first;
-- `default_replan`: the actions to run from each chunk when neither `replan` nor a checkpoint says.
+- `default_replan`: the actions to run from each chunk when neither `replan` nor a checkpoint says;
+- `join(contexts)`: one context for a batch whose rows belong to these, or None. Vector environments then share steps.
 """
 
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable

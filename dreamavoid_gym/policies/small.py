@@ -57,6 +57,9 @@ class SmallPolicy(Model):
         state = self._inward(seen.state[None])
         return self.summarise(ViewsCNN.prepare(self.interface.clips(seen)), state), state
 
+    def join(self, contexts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
+        return tuple(map(torch.cat, zip(*contexts, strict=True)))
+
     def velocity(self, context: tuple[Tensor, Tensor], x: Tensor, time: float) -> Tensor:
         return (x - self.denoise(context[0].expand(len(x), -1), x, x.new_full((len(x), 1), time))) / time
 

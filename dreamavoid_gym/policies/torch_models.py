@@ -44,6 +44,12 @@ class _TorchModel:
     def reset(self) -> None:
         reset_owner(self._model)
 
+    def join(self, contexts: list[Any]) -> Any:
+        try:
+            return _joined(contexts)
+        except _NotJoinableError:
+            return None
+
     def decode(self, context: Any, x: Tensor) -> np.ndarray:
         return to_numpy(self._decode(self._placed(x), _repeated(context, len(x))) if self._decode else x)
 
@@ -85,7 +91,24 @@ class DiffusersPolicy(_TorchModel, Denoiser):
     def predict(self, context: Any, x: Tensor, timestep: Tensor) -> Tensor:
         placed = self._placed(x)
         output = self._model(placed, timestep.to(placed.device).expand(len(x)), _repeated(context, len(x)))
-        return getattr(output, "sample", output)  # Diffusers' own models wrap their result.
+        return output if isinstance(output, Tensor) else output.sample  # Diffusers' own models wrap their result.
+
+
+class _NotJoinableError(Exception):
+    pass
+
+
+def _joined(parts: list[Any]) -> Any:
+    first = parts[0]
+    if all(isinstance(part, Tensor) and part.shape[:1] == (1,) and part.shape == first.shape for part in parts):
+        return torch.cat(parts)
+    if isinstance(first, Mapping) and all(part.keys() == first.keys() for part in parts):
+        return {key: _joined([part[key] for part in parts]) for key in first}
+    if type(first) in (list, tuple) and all(len(part) == len(first) for part in parts):
+        return type(first)(_joined(list(column)) for column in zip(*parts, strict=True))
+    if all(part is first for part in parts):
+        return first
+    raise _NotJoinableError
 
 
 def _repeated(context: Any, count: int) -> Any:

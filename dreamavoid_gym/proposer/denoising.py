@@ -3,7 +3,7 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dreamavoid_gym.proposer.prior import Prior, checked_chunks
+from dreamavoid_gym.proposer.prior import Prior, checked_chunks, joined_context
 from dreamavoid_gym.randomness import NoiseStream
 
 
@@ -58,6 +58,14 @@ class _DenoisingPrior(Prior):
         self._policy, self._context, self._own_noise = policy, policy.encode(observation), own_noise
         self._own: np.ndarray | None = None
 
+    @torch.no_grad()
+    def draw_base_with(self, others: Sequence["_DenoisingPrior"]) -> None:
+        priors = [self, *others]
+        if (context := joined_context(self._policy, [prior._context for prior in priors])) is not None:
+            ends = self._denoise(context, [_Chains(self._policy, 1, prior._own_noise, 0.0) for prior in priors])
+            for prior, end in zip(priors, ends.split(1), strict=True):
+                prior._own = prior._decode(end)[0]
+
     def _base(self) -> np.ndarray:
         if self._own is None:
             self._own = self._run(_Chains(self._policy, 1, self._own_noise, 0.0))[0]
@@ -76,13 +84,19 @@ class _DenoisingPrior(Prior):
         return np.stack([self._own] * with_base + others)
 
     def _run(self, *groups: _Chains) -> np.ndarray:
+        return self._decode(self._denoise(self._context, groups))
+
+    def _decode(self, end: Tensor) -> np.ndarray:
+        return checked_chunks(self._policy.decode(self._context, end), len(end))
+
+    def _denoise(self, context: Any, groups: Sequence[_Chains]) -> Tensor:
         sizes = [len(group.x) for group in groups]
         for timestep in groups[0].scheduler.timesteps:
             x = torch.cat([group.scheduler.scale_model_input(group.x, timestep) for group in groups])
-            predictions = self._policy.predict(self._context, x, timestep).to(x).split(sizes)
+            predictions = self._policy.predict(context, x, timestep).to(x).split(sizes)
             for group, prediction in zip(groups, predictions, strict=True):
                 group.step(prediction, timestep)
-        return checked_chunks(self._policy.decode(self._context, torch.cat([group.x for group in groups])), sum(sizes))
+        return torch.cat([group.x for group in groups])
 
 
 def _step_options(scheduler: Any) -> set[str]:

@@ -15,20 +15,20 @@ from dreamavoid_gym.reporting.tally import Tallies, Tally, Task, tally_results
 from dreamavoid_gym.reporting.text import format_report
 from dreamavoid_gym.reporting.trials import read_trials
 
-__all__ = ["format_report", "summarise_results", "summarise_source"]
+__all__ = ["format_report", "success_figures", "summarise", "summarise_results", "summarise_source"]
 
 
 def summarise_results(results: Iterable[EpisodeResult], reference: str | None = None) -> dict[str, Any]:
     """Summarise episodes, comparing every method with `reference`: by default `base`, if it ran."""
-    return _summarise(tally_results(results), reference)
+    return summarise(tally_results(results), reference)
 
 
 def summarise_source(source: Path, reference: str | None = None) -> dict[str, Any]:
     """Summarise a run folder or a trials file."""
-    return _summarise(tally_results(load_results(source)) if source.is_dir() else read_trials(source), reference)
+    return summarise(tally_results(load_results(source)) if source.is_dir() else read_trials(source), reference)
 
 
-def _summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
+def summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     if not tallies:
         raise DreamAvoidError("There is nothing to report: no episode has finished yet.")
     reference = _find_reference(tallies, reference)
@@ -38,7 +38,7 @@ def _summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     tasks: dict[Task, dict[str, Any]] = defaultdict(dict)
     for method in order:
         for task, tally in tallies[method].items():
-            tasks[task][method] = _success([tally])
+            tasks[task][method] = success_figures([tally])
             if task.benchmark is not None:
                 benchmarks[task.benchmark][method][task] = tally
     return {
@@ -72,7 +72,7 @@ def _pool(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     return {"reference": reference, "methods": methods, "comparisons": comparisons}
 
 
-def _success(tallies: Collection[Tally]) -> dict[str, Any]:
+def success_figures(tallies: Collection[Tally]) -> dict[str, Any]:
     successes, trials = sum(tally.successes for tally in tallies), sum(tally.trials for tally in tallies)
     return {
         "successes": successes,
@@ -84,7 +84,7 @@ def _success(tallies: Collection[Tally]) -> dict[str, Any]:
 
 
 def _describe(method: str, tallies: Collection[Tally]) -> dict[str, Any]:
-    success = _success(tallies)
+    success = success_figures(tallies)
     recorded = any(tally.interventions is not None for tally in tallies)
     interventions = sum(tally.interventions or 0 for tally in tallies)
     seconds = sum(tally.intervention_seconds for tally in tallies)

@@ -20,7 +20,7 @@ def format_report(summary: Figures) -> str:
         tasks[task["benchmark"]].append(task)
     blocks = []
     for name, part in summary["benchmarks"].items():
-        blocks += [f"== Benchmark {_plain(name)} ==", *_section(part, tasks[name])]
+        blocks += [f"== Benchmark {plain(name)} ==", *_section(part, tasks[name])]
     if not summary["benchmarks"]:
         blocks += _section(summary, summary["tasks"])
     elif len(summary["benchmarks"]) > 1:
@@ -28,13 +28,15 @@ def format_report(summary: Figures) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def method_labels(part: Figures) -> dict[str, str]:
+    methods = part["methods"]
+    return {name: plain(name) + (" (yardstick)" if methods[name]["privileged"] else "") for name in methods}
+
+
 def _section(part: Figures, tasks: Sequence[Figures]) -> Iterator[str]:
-    labels = {
-        name: _plain(name) + (" (yardstick)" if method["privileged"] else "")
-        for name, method in part["methods"].items()
-    }
+    labels = method_labels(part)
     yield _success_table(part, labels)
-    yield "\n".join(_notes(part))
+    yield "\n".join(notes(part))
     yield _intervention_table(part["methods"], labels)
     if len(tasks) > 1:
         yield from _task_tables(tasks, labels)
@@ -44,37 +46,35 @@ def _success_table(part: Figures, labels: Mapping[str, str]) -> str:
     comparisons = {comparison["method"]: comparison for comparison in part["comparisons"]}
     rows = [["method", "successes", "rate", "95% CI", "errors"]]
     if comparisons:
-        rows[0] += [f"vs {_plain(part['reference'])}", "failures removed", "CMH p", "McNemar p"]
+        rows[0] += [f"vs {plain(part['reference'])}", "failures removed", "CMH p", "McNemar p"]
     for name, method in part["methods"].items():
-        low, high = method["ci"]
-        interval = f"[{100 * low:.1f}, {100 * high:.1f}]" if method["trials"] else MISSING
-        row = [labels[name], _count(method), _number(method["rate"], "{:.1%}"), interval, str(method["errors"])]
+        row = [labels[name], count(method), number(method["rate"], "{:.1%}"), interval(method), str(method["errors"])]
         if comparison := comparisons.get(name):
             row += [
-                _number(comparison["difference"], "{:+.1f} pts", scale=100),
-                _number(comparison["failures_removed"], "{:.1%}"),
-                _p_value(comparison["cmh_p"]),
-                _p_value(comparison["mcnemar_p"]),
+                number(comparison["difference"], "{:+.1f} pts", scale=100),
+                number(comparison["failures_removed"], "{:.1%}"),
+                p_value(comparison["cmh_p"]),
+                p_value(comparison["mcnemar_p"]),
             ]
         rows.append(row)
     return _align(rows)
 
 
-def _notes(part: Figures) -> Iterator[str]:
+def notes(part: Figures) -> Iterator[str]:
     """Say what a reader of the success table alone would get wrong."""
     methods = part["methods"]
     for name, method in methods.items():
         if method["privileged"]:
-            yield f"{_plain(name)} is a yardstick, not a result: it sees the simulator."
+            yield f"{plain(name)} is a yardstick, not a result: it sees the simulator."
         if method["errors"]:
-            yield f"{_plain(name)} crashed in {method['errors']} episode(s), which are not counted as trials."
+            yield f"{plain(name)} crashed in {method['errors']} episode(s), which are not counted as trials."
         if method["fallbacks"]:
-            yield f"{_plain(name)} fell back to the base chunk {method['fallbacks']} time(s) because a model failed."
+            yield f"{plain(name)} fell back to the base chunk {method['fallbacks']} time(s) because a model failed."
     if part["reference"] is None and len(methods) > 1:
         yield "No comparisons: the reference method did not run. Name another with `dreamavoid report --reference`."
     for comparison in part["comparisons"]:
         names = comparison["method"], comparison["reference"]
-        versus = " vs ".join(map(_plain, names))
+        versus = " vs ".join(map(plain, names))
         trials = comparison["trials"], comparison["reference_trials"]
         if not comparison["tasks"]:
             yield f"{versus}: no task has trials of both."
@@ -90,10 +90,10 @@ def _intervention_table(methods: Figures, labels: Mapping[str, str]) -> str:
     rows = [
         [
             labels[name],
-            _number(method["interventions_per_episode"], "{:.2f}"),
-            _number(method["seconds_per_intervention"], "{:.1f} ms", scale=1000),
+            number(method["interventions_per_episode"], "{:.2f}"),
+            number(method["seconds_per_intervention"], "{:.1f} ms", scale=1000),
             str(method["fallbacks"]),
-            ", ".join(map(_plain, method["proposers"])) or MISSING,
+            ", ".join(map(plain, method["proposers"])) or MISSING,
         ]
         for name, method in methods.items()
         if method["fallbacks"] is not None  # Trials files do not record any of this.
@@ -108,8 +108,8 @@ def _task_tables(tasks: Sequence[Figures], labels: Mapping[str, str]) -> Iterato
     for task in tasks:
         for name, method in task["methods"].items():
             crashed = f" +{method['errors']} err" if method["errors"] else ""
-            columns[name][_plain(task["task"])] = f"{_count(method)}{crashed} {_number(method['rate'], '{:.1%}'):>6}"
-    room = WIDTH - max(len("task"), *(len(_plain(task["task"])) for task in tasks))
+            columns[name][plain(task["task"])] = f"{count(method)}{crashed} {number(method['rate'], '{:.1%}'):>6}"
+    room = WIDTH - max(len("task"), *(len(plain(task["task"])) for task in tasks))
     groups: list[list[str]] = []
     left = 0
     for name, cells in columns.items():
@@ -133,15 +133,20 @@ def _align(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _count(method: Figures) -> str:
+def count(method: Figures) -> str:
     return f"{method['successes']}/{method['trials']}"
 
 
-def _number(value: float | None, template: str, scale: float = 1) -> str:
+def interval(method: Figures) -> str:
+    low, high = method["ci"]
+    return f"[{100 * low:.1f}, {100 * high:.1f}]" if method["trials"] else MISSING
+
+
+def number(value: float | None, template: str, scale: float = 1) -> str:
     return MISSING if value is None else template.format(value * scale)
 
 
-def _p_value(p: float | None) -> str:
+def p_value(p: float | None) -> str:
     if p is None:
         return MISSING
     if p <= SMALLEST_P:
@@ -149,6 +154,6 @@ def _p_value(p: float | None) -> str:
     return f"{p:.4e}" if p < 0.001 else f"{p:#.4g}"
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """Spell out control characters, so that a name cannot move the cursor or forge a row."""
     return name if name.isprintable() else repr(name)[1:-1]

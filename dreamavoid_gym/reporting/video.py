@@ -1,59 +1,91 @@
-"""Two methods on the same seed, side by side."""
+"""Episodes replayed from their actions, side by side. No policy takes part, so each is the one that was counted."""
 
-from contextlib import closing
-from pathlib import Path
+import io
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import av
+import gymnasium as gym
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.episode import play
-from dreamavoid_gym.evaluation.runner import run_episode
-from dreamavoid_gym.evaluation.setup import Setup
-from dreamavoid_gym.files import whole
-from dreamavoid_gym.wrapper import DreamAvoidWrapper
+from dreamavoid_gym.evaluation.results import EpisodeResult
 
-SEEDS_TO_SEARCH = 100
-_FPS = 20  # A little slower than life, since the difference is a millimetre.
+MOST_FRAMES = 150
+_FPS = 20  # On a short episode that is a little slower than life, since the difference is a millimetre.
+_PICTURE = (640, 320)
 _BANNER = 40
 
-
-def film_avoided_failure(setup: Setup, first_seed: int, path: Path) -> int:
-    """Film the first seed on which `base` fails and `dreamavoid` succeeds, and return it."""
-    with closing(setup):
-        for seed in range(first_seed, first_seed + SEEDS_TO_SEARCH):
-            if run_episode(setup, "base", seed).success is False and run_episode(setup, "dreamavoid", seed).success:
-                write_side_by_side([_film(setup, method, seed) for method in ("base", "dreamavoid")], path)
-                return seed
-    raise DreamAvoidError(f"No failure was avoided in the {SEEDS_TO_SEARCH} seeds from {first_seed}.")
+Take = tuple[EpisodeResult, np.ndarray]  # An episode and its actions.
 
 
-def write_side_by_side(clips: list[list[np.ndarray]], path: Path) -> None:
-    """Write an H.264 file in which each clip rests on its last frame until all have ended."""
-    with whole(path) as draft, av.open(str(draft), "w", format="mp4") as container:
-        stream = container.add_stream("h264", rate=_FPS)
+@dataclass
+class _Playback:
+    actions: np.ndarray
+    played: int = 0
+    reads_next_images = False
+
+    def __call__(self, observation: Any) -> np.ndarray:
+        if self.played == len(self.actions):
+            raise DreamAvoidError("the simulator did not repeat the episode: it went on after the last action")
+        self.played += 1
+        return self.actions[self.played - 1]
+
+
+def film(env: gym.Env, takes: Sequence[Take], drawing_seconds: float, limit_seconds: float) -> bytes:
+    """Return an H.264 file in which each take rests on its last frame until all have ended.
+
+    A slow renderer gets fewer frames: each take spends about `drawing_seconds` on them.
+    """
+    longest = max(result.steps for result, _ in takes)
+    stride = math.ceil(longest / MOST_FRAMES)
+    deadline, file = time.monotonic() + limit_seconds, io.BytesIO()
+    clips = [_replay(env, take, stride, drawing_seconds, deadline) for take in takes]
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("h264", rate=_FPS, options={"crf": "26", "preset": "veryfast"})
         stream.height, stream.width = clips[0][0].shape[0], sum(clip[0].shape[1] for clip in clips)
         stream.pix_fmt = "yuv420p"
-        for index in range(max(map(len, clips)) + 2 * _FPS):
-            frame = np.hstack([clip[min(index, len(clip) - 1)] for clip in clips])
+        for step in range(0, longest + stride * 2 * _FPS, stride):
+            frame = np.hstack([clip[max(drawn for drawn in clip if drawn <= step)] for clip in clips])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
+    return file.getvalue()
 
 
-def _film(setup: Setup, method: str, seed: int) -> list[np.ndarray]:
-    policy, frames = DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method), []
-    font = ImageFont.load_default(size=22)
-    with policy.attach(setup.task.make(render_mode="rgb_array")) as env:
-        for moment in play(env, policy, seed):
-            status, colour = "", "#333333"
-            if moment.last:
-                status, colour = ("success", "#1a7f37") if moment.success else ("failure", "#c62828")
-            elif policy.decision and policy.decision.intervened:
-                status, colour = f"running the best of {len(policy.decision.scores or [])} dreamed chunks", "#4a3f9f"
-            image = Image.fromarray(np.pad(np.asarray(env.render()), ((_BANNER, 0), (2, 2), (0, 0))))
-            pen = ImageDraw.Draw(image)
-            pen.rectangle((2, 0, image.width - 3, _BANNER), colour)
-            pen.text((12, 7), f"{method}    {status}", "white", font)
-            frames.append(np.asarray(image))
+def _replay(env: gym.Env, take: Take, stride: int, drawing_seconds: float, deadline: float) -> dict[int, np.ndarray]:
+    """Return frames by step, refusing a replay that ends otherwise than the counted episode did."""
+    result, actions = take
+    frames, spent = {}, 0.0
+    for moment in play(env, _Playback(actions), result.seed):
+        if time.monotonic() > deadline:
+            raise DreamAvoidError("the replay was too slow for the time that filming may take")
+        on_schedule = moment.step % stride == 0 and spent * result.steps <= drawing_seconds * moment.step
+        if moment.step == 0 or moment.last or on_schedule:
+            started = time.monotonic()
+            frames[moment.step] = _captioned(np.asarray(env.render()), result, moment.step)
+            spent += time.monotonic() - started if moment.step else 0  # The first also starts the renderer.
+    if (moment.step, moment.success) != (result.steps, result.success):
+        raise DreamAvoidError(f"the simulator did not repeat the episode: it ended otherwise, at step {moment.step}")
     return frames
+
+
+def _captioned(picture: np.ndarray, result: EpisodeResult, step: int) -> np.ndarray:
+    status, colour = "", "#333333"
+    latest = next((decision for decision in reversed(result.decisions) if decision["step"] < step), None)
+    if step == result.steps:
+        status, colour = ("success", "#1a7f37") if result.success else ("failure", "#c62828")
+    elif latest and latest["intervened"]:
+        status, colour = f"chosen from {len(latest['scores'])} chunks", "#4a3f9f"
+    view = ImageOps.contain(Image.fromarray(picture).convert("RGB"), _PICTURE)
+    image = Image.new("RGB", (view.width // 2 * 2 + 4, view.height // 2 * 2 + _BANNER))  # H.264 needs even sizes.
+    image.paste(view, (2, _BANNER))
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((2, 0, image.width - 3, _BANNER), colour)
+    name = result.method + (" (yardstick)" if result.privileged else "")
+    pen.text((12, _BANNER / 2), f"{name}   {status}", "white", ImageFont.load_default(min(24, image.width / 20)), "lm")
+    return np.asarray(image)

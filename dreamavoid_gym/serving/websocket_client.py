@@ -65,6 +65,8 @@ class ServedPolicy:
         return _ServedPrior(self._link, partial(self._ask, observation=inputs, seed=own_noise.integer()))
 
     def _ask(self, **request: Any) -> Any:
+        if request.get("sampler", "ode") not in self.samplers:
+            request["sampler"] = "ode"  # As any other prior does, when asked for a sampler that it lacks.
         reply = self._link.ask(pack({OURS: {**request, "step": self._step}}, keep_tuples=True))
         self._step = None
         return reply

@@ -47,26 +47,6 @@ def test_a_mistake_is_one_clear_message(tmp_path, capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
-def test_a_users_policy_never_gets_old_results_by_default(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for moment in ("-first", "-second"):
-        monkeypatch.setattr("time.strftime", lambda pattern, moment=moment: moment)
-        main(
-            [
-                "eval",
-                "--env",
-                toys.LANDING,
-                "--policy",
-                "python:toys.shaky_pilot",
-                "--methods",
-                "base",
-                "--episodes",
-                "1",
-            ]
-        )
-    assert len(list(tmp_path.rglob("0.json"))) == 2
-
-
 def test_the_builtin_benchmark_runs_as_a_module(tmp_path):
     command = [sys.executable, "-m", "benchmarks.builtin", "--tasks", "all", "--episodes", "2", "--out", str(tmp_path)]
     assert "dreamavoid" in subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -3,6 +3,7 @@ from dataclasses import replace
 import gymnasium as gym
 import pytest
 import toys
+from commands import timeless
 
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper, parts
 from dreamavoid_gym.envs.cameras import CameraArray
@@ -16,13 +17,6 @@ from dreamavoid_gym.evaluation.setup import Setup, Task
 @pytest.fixture
 def toy():
     return [Setup(Task("landing", toys.LANDING), "python:toys.shaky_pilot", None)]
-
-
-def timeless(results):
-    return [
-        replace(result, intervention_seconds=0, decisions=[each | {"seconds": 0} for each in result.decisions])
-        for result in results
-    ]
 
 
 def test_results_depend_on_neither_workers_nor_order(plug_id, checkpoint, tmp_path):
@@ -53,10 +47,10 @@ def test_scattered_crashes_never_block_a_resume(toy, tmp_path, monkeypatch):
 def test_each_episode_is_saved_as_it_ends(toy, tmp_path, monkeypatch):
     run_episode = runner.run_episode
 
-    def interrupted(setup, method, seed):
+    def interrupted(setup, method, seed, actions):
         if seed == 2:
             raise KeyboardInterrupt
-        return run_episode(setup, method, seed)
+        return run_episode(setup, method, seed, actions)
 
     monkeypatch.setattr(runner, "run_episode", interrupted)
     with pytest.raises(KeyboardInterrupt):

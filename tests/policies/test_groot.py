@@ -1,12 +1,11 @@
 import copy
 import json
-import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from unittest.mock import patch
 
+import manual
 import numpy as np
 import pytest
 import tiny_groot
@@ -157,11 +156,9 @@ def test_a_wrapped_episode_intervenes(policies, checkpoint, plug, roll):
 def test_the_manuals_examples_run(folder, joints, tmp_path, monkeypatch, caplog):
     (tmp_path / "my-groot").symlink_to(folder)
     monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/groot.md").read_text("utf-8")
-    scope = {"gr00t_policy": joints.policy}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, scope)
-        assert scope["policy"].decision.intervened
+    scope = {}
+    exec("".join(manual.examples("docs/policies.md", "Isaac-GR00T")), scope)
+    assert scope["policy"].decision.intervened
     assert "base chunk" not in caplog.text
 
 

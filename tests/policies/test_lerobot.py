@@ -3,6 +3,7 @@ import shutil
 from unittest import mock
 
 import gymnasium as gym
+import manual
 import numpy as np
 import pytest
 import tiny_lerobot
@@ -129,6 +130,17 @@ def test_bfloat16_stays_close_to_float32(kind, saved, plug):
     assert rough.dtype == np.float32 and 0 < np.abs(exact - rough).mean() < 0.1 * exact.std()
 
 
+@pytest.mark.parametrize("name", ["pi05", "pi0", "smolvla", "pi05 relative", "ddpm"])
+def test_several_environments_share_a_batch_and_get_their_own_chunks(name, saved, plug):
+    adapter = load_policy(f"lerobot:{saved(name)[0]}")
+    scenes = [plug.reset(seed=seed)[0] | {"prompt": " ".join(["plug"] * (seed + 1))} for seed in range(3)]
+    first, *others = together = [prior(adapter, scene, seed) for seed, scene in enumerate(scenes)]
+    first.draw_base_with(others)
+    with mock.patch.object(adapter, "predict" if name == "ddpm" else "velocity", side_effect=AssertionError):
+        chunks = [one.base for one in together]
+    np.testing.assert_allclose(chunks, [prior(adapter, one, seed).base for seed, one in enumerate(scenes)], atol=1e-5)
+
+
 def test_relative_actions_are_decoded_against_their_own_state(saved, plug):
     adapter, observation = load_policy(f"lerobot:{saved('pi05 relative')[0]}"), plug.reset(seed=0)[0]
     expected, waiting = prior(adapter, observation).base, prior(adapter, observation)
@@ -154,6 +166,14 @@ def test_damaged_weights_are_refused_and_never_replaced_by_random_ones(kind, sav
     with pytest.raises(DreamAvoidError, match="Cannot load the LeRobot policy"):
         load_policy(f"lerobot:{tmp_path / 'copy'}")
     assert capsys.readouterr().out == ""
+
+
+def test_the_example_in_the_docs_runs(saved, tmp_path, monkeypatch):
+    (tmp_path / "my-pi05").symlink_to(saved("pi05")[0])
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    exec("".join(manual.examples("docs/policies.md", "LeRobot")), scope)
+    assert scope["policy"].decision.intervened
 
 
 def test_what_cannot_work_is_named(saved, tmp_path):

@@ -1,11 +1,11 @@
 import functools
 import importlib
 import os
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import manual
 import numpy as np
 import pytest
 import torch
@@ -155,10 +155,9 @@ def test_a_wrapped_episode_intervenes_and_repeats(tiny, framework, checkpoint, p
 def test_the_examples_in_the_docs_run(saved, tmp_path, monkeypatch):
     (tmp_path / "checkpoints").symlink_to(saved("torch").parent)
     monkeypatch.chdir(tmp_path)
-    scope, page = {}, (Path(__file__).parents[2] / "docs/openpi.md").read_text("utf-8")
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, scope)
-        assert scope["policy"].decision.intervened
+    scope = {}
+    exec("".join(manual.examples("docs/policies.md", "openpi")), scope)
+    assert scope["policy"].decision.intervened
     assert scope["policy"].replan == 10
 
 

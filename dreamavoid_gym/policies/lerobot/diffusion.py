@@ -32,6 +32,9 @@ class Diffusion(LeRobotAdapter, Denoiser):
             history["observation.images"] = torch.stack([history[key] for key in self.config.image_features], dim=2)
         return Context(inputs[-1], self._model._prepare_global_conditioning(history))
 
+    def join(self, contexts: list[Context]) -> Context:
+        return Context({}, torch.cat([context.encoded for context in contexts]))
+
     def predict(self, context: Context, x: Tensor, timestep: Tensor) -> Tensor:
         weight = next(self._model.unet.parameters())
         condition = context.encoded.to(weight).expand(len(x), -1)

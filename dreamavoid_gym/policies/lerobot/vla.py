@@ -6,19 +6,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.lerobot.processing import Batch, Context, LeRobotAdapter
 from dreamavoid_gym.policies.shared_prefix import side_by_side
 
 _TOKENS, _TOKEN_MASK = "observation.language.tokens", "observation.language.attention_mask"
+_STATE = "observation.state"
 
 
 @dataclass(frozen=True)
 class _Prefix:
     valid: Tensor
     cache: Any
-    batch: Batch
+    state: Tensor
 
 
 class _PrefixedFlow(LeRobotAdapter, ABC):
@@ -39,7 +41,7 @@ class _PrefixedFlow(LeRobotAdapter, ABC):
     def _attend(self, tokens: list[Tensor | None], mask: Tensor, positions: Tensor, cache: Any, *time: Any) -> Any:
         """Run the prefix or the suffix of `tokens`, and return both outputs and the cache."""
 
-    def _embed_suffix(self, batch: Batch, x: Tensor, times: Tensor) -> tuple[Any, ...]:
+    def _embed_suffix(self, state: Tensor, x: Tensor, times: Tensor) -> tuple[Any, ...]:
         return self._model.embed_suffix(x, times)
 
     def encode(self, observation: Any) -> Context:
@@ -51,15 +53,31 @@ class _PrefixedFlow(LeRobotAdapter, ABC):
         mask = self._utils.make_att_2d_masks(valid, starts)[:, keep][:, :, keep]
         positions = torch.arange(mask.shape[1], device=mask.device)[None]
         cache = self._attend([tokens[:, keep], None], mask, positions, None)[1]
-        return Context(inputs, _Prefix(valid[:, keep], cache, batch))
+        return Context(inputs, _Prefix(valid[:, keep], cache, batch[_STATE]))
+
+    def join(self, contexts: list[Context]) -> Context:
+        prefixes = [context.encoded for context in contexts]
+        gaps = [max(other.valid.shape[1] for other in prefixes) - prefix.valid.shape[1] for prefix in prefixes]
+
+        def padded(parts: Any, *inner_axes: int) -> Tensor:
+            return torch.cat([pad(part, (*inner_axes, 0, gap)) for part, gap in zip(parts, gaps, strict=True)])
+
+        layers = (zip(*layer, strict=True) for layer in zip(*(prefix.cache for prefix in prefixes), strict=True))
+        cache = [(padded(keys, 0, 0), padded(values, 0, 0), windows[0]) for keys, values, windows in layers]
+        states = torch.cat([prefix.state for prefix in prefixes])
+        return Context({}, _Prefix(padded(prefix.valid for prefix in prefixes), cache, states))
 
     def velocity(self, context: Context, x: Tensor, time: float) -> Tensor:
         prefix, projection = context.encoded, self._model.action_out_proj
         times = torch.full((len(x),), time, device=prefix.valid.device)
-        tokens, valid, starts, *condition = self._embed_suffix(prefix.batch, x.to(projection.weight), times)
-        mask, positions = side_by_side(prefix.valid, self._utils.make_att_2d_masks(valid[:1], starts[:1]), len(x))
+        tokens, valid, starts, *condition = self._embed_suffix(prefix.state, x.to(projection.weight), times)
+        rows = len(prefix.valid)
+        own_mask = self._utils.make_att_2d_masks(valid[:1], starts[:1])
+        mask, positions = side_by_side(prefix.valid, own_mask, len(x) // rows)
         cache = self._utils.clone_past_key_values(prefix.cache)  # A forward pass appends to it.
-        hidden = self._attend([None, tokens.flatten(0, 1)[None]], mask, positions, cache, *condition)[0][1]
+        hidden = self._attend([None, tokens.reshape(rows, -1, tokens.shape[2])], mask, positions, cache, *condition)[0][
+            1
+        ]
         return projection(hidden.view(tokens.shape)[:, -x.shape[1] :].to(projection.weight)).to(x)
 
 
@@ -90,8 +108,8 @@ class Pi05(_PrefixedFlow):
 
 
 class Pi0(Pi05):
-    def _embed_suffix(self, batch: Batch, x: Tensor, times: Tensor) -> tuple[Any, ...]:
-        return self._model.embed_suffix(self.policy.prepare_state(batch).expand(len(x), -1), x, times)
+    def _embed_suffix(self, state: Tensor, x: Tensor, times: Tensor) -> tuple[Any, ...]:
+        return self._model.embed_suffix(self.policy.prepare_state({_STATE: state}).expand(len(x), -1), x, times)
 
 
 class SmolVLA(_PrefixedFlow):
@@ -104,7 +122,7 @@ class SmolVLA(_PrefixedFlow):
         policy.model.vlm_with_expert.to(dtype)
 
     def _embed_prefix(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        batch = self.policy._prepare_batch({**batch, "observation.state": batch["observation.state"].clone()})
+        batch = self.policy._prepare_batch({**batch, _STATE: batch[_STATE].clone()})
         images, state = self.policy.prepare_images(batch), self.policy.prepare_state(batch)
         return self._model.embed_prefix(*images, batch[_TOKENS], batch[_TOKEN_MASK], state=state)
 

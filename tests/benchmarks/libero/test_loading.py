@@ -6,7 +6,7 @@ from importlib import metadata
 import gymnasium as gym
 import pytest
 
-from benchmarks.libero import ENV_ID, loading
+from benchmarks.libero import ENV_ID, checks
 from benchmarks.libero.assets import ASSETS_VARIABLE, FOLDERS, find_assets
 from dreamavoid_gym.errors import DreamAvoidError
 
@@ -18,7 +18,7 @@ def test_a_fresh_process_is_silent_and_leaves_nothing_behind(tmp_path, pytestcon
     home.mkdir()
     temporary.mkdir()
     variables = {name: value for name, value in os.environ.items() if name not in ("MUJOCO_GL", "PYOPENGL_PLATFORM")}
-    variables |= {"HOME": str(home), "TMPDIR": str(temporary), ASSETS_VARIABLE: str(loading.check_installation())}
+    variables |= {"HOME": str(home), "TMPDIR": str(temporary), ASSETS_VARIABLE: checks.assets_folder()}
     code = f"import gymnasium as gym; env = gym.make({ENV_ID!r}, fast_images=True); env.reset(seed=0)"
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=pytestconfig.rootpath, env=variables, capture_output=True, timeout=120
@@ -39,7 +39,7 @@ def test_a_missing_package_gives_the_install_command(monkeypatch):
 
 
 def test_another_mujoco_is_refused(monkeypatch):
-    monkeypatch.setattr(metadata, "version", {**loading.VERSIONS, "mujoco": "3.3.7"}.get)
+    monkeypatch.setattr(metadata, "version", {**checks.VERSIONS, "mujoco": "3.3.7"}.get)
     with pytest.raises(DreamAvoidError, match=r"needs mujoco 3\.3\.2, but 3\.3\.7 is installed"):
         gym.make(ENV_ID)
 

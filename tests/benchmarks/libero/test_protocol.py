@@ -5,25 +5,12 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
-from PIL import Image
 
 from benchmarks.libero import ENV_ID
 from benchmarks.libero.loading import load_task
+from benchmarks.libero.stock import StockLibero, images_of
 
 pytestmark = pytest.mark.libero
-
-
-def start_stock(task, seed, **options):
-    files = load_task(task)
-    from libero.libero.envs.env_wrapper import ControlEnv
-
-    stock = ControlEnv(files.problem, camera_heights=256, camera_widths=256, **options)
-    stock.seed(seed)
-    stock.reset()
-    stock.set_init_state(files.initial_states[seed % 50])
-    for _ in range(10):
-        raw = stock.step([0.0] * 6 + [-1.0])[0]
-    return stock, raw
 
 
 def state_of(raw):
@@ -33,32 +20,24 @@ def state_of(raw):
     return np.concatenate(parts).astype(np.float32)
 
 
-def images_of(raw, size):
-    turned = {"front": raw["agentview_image"][::-1, ::-1], "wrist": raw["robot0_eye_in_hand_image"][::-1, ::-1]}
-    return {
-        name: np.array(Image.fromarray(image).resize((size, size), Image.BILINEAR)) for name, image in turned.items()
-    }
-
-
 def test_physics_is_bit_identical_through_a_whole_pick_and_place(env):
     env.reset(seed=4)  # First, because robosuite frees its buffers in whichever GL context drew last.
-    stock, _ = start_stock("object/0", 4, use_camera_obs=False)
-    with closing(stock):
+    with closing(StockLibero("object/0", use_camera_obs=False)) as stock:
+        stock.reset(4)
         script, terminated = env.demonstrator(4), False
         while not terminated:
             action = script()
             observation, _, terminated, truncated, _ = env.step(action)
             raw, _, done, _ = stock.step(action.tolist())
-            np.testing.assert_array_equal(env._scene.data.qpos, stock.sim.data.qpos)
+            np.testing.assert_array_equal(env._scene.data.qpos, stock.env.sim.data.qpos)
             np.testing.assert_array_equal(observation["state"], state_of(raw))
             assert (terminated, truncated) == (done, False)
 
 
 def test_default_images_are_pixel_identical_and_fast_ones_are_close():
     task, seed, actions = "goal/0", 53, np.random.default_rng(0).uniform(-1, 1, (3, 7))
-    stock, raw = start_stock(task, seed)
-    with closing(stock):
-        raws = [raw, *(stock.step(action)[0] for action in actions)]
+    with closing(StockLibero(task)) as stock:
+        raws = [stock.reset(seed), *(stock.step(action)[0] for action in actions)]
 
     with gym.make(ENV_ID, task=task) as env:
         env.reset(seed=1)  # A soft reset after another episode must still equal LIBERO's hard one.

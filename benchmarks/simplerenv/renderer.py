@@ -1,0 +1,42 @@
+"""Which Vulkan device SAPIEN draws with. It tells only its log, and without one it crashes at the first frame."""
+
+import functools
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from dreamavoid_gym.errors import DreamAvoidError
+
+HINT = (
+    "Install Vulkan's loader (libvulkan1 on Debian or Ubuntu) and your GPU's Vulkan driver. Without a GPU, install "
+    "conda-forge's mesa-lavapipe (Debian 12's is too old) and set VK_ICD_FILENAMES to its lvp_icd.x86_64.json."
+)
+_START = "from sapien.core import SapienRenderer as R; R.set_log_level('info'); R(offscreen_only=True)"
+_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    traces_rays: bool
+
+
+@functools.cache
+def vulkan_device() -> Device:
+    try:
+        started = subprocess.run(
+            [sys.executable, "-W", "ignore", "-c", _START], capture_output=True, text=True, timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise DreamAvoidError(f"SAPIEN's renderer did not start in {_SECONDS} s. {HINT}") from None
+    return picked_device(started.stdout + started.stderr)
+
+
+def picked_device(log: str) -> Device:
+    """Read the table whose columns are Id, name, Present, Supported, PciBus, CudaId and RayTracing."""
+    picked = re.search(r"Vulkan picked device: (\d+)", log)
+    row = picked and re.search(rf"^ *{picked[1]} +(.+?) +[01] +1 +\w+ +(?:\d+|No Device) +([01]) *$", log, re.MULTILINE)
+    if not row:
+        raise DreamAvoidError(f"SAPIEN cannot render here:\n{log.strip()[-600:]}\n{HINT}")
+    return Device(row[1], row[2] == "1")

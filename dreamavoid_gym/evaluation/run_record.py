@@ -1,0 +1,53 @@
+"""`run.json`: all that decides a run's scores, which a resume must match, and the software that took part."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dreamavoid_gym.evaluation.fingerprint import digest
+from dreamavoid_gym.evaluation.record import claim_folder, read_record, write_record
+from dreamavoid_gym.evaluation.results import SETTINGS_FILE, checkpoint_files
+from dreamavoid_gym.evaluation.setup import Setup
+from dreamavoid_gym.evaluation.survey import Survey, claim_policy, survey
+from dreamavoid_gym.evaluation.workers import Workers
+from dreamavoid_gym.wrapper import DreamAvoidWrapper
+
+
+def wrapped(setup: Setup, method: str) -> DreamAvoidWrapper:
+    return DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method)
+
+
+def task_settings(setup: Setup, methods: Sequence[str], seed: int, workers: Workers) -> dict[str, Any]:
+    """Return a task's entry, or refuse a method that cannot run on it."""
+    replan, trained_for = workers.require(_try_methods, setup, methods)
+    if trained_for not in (None, setup.names):
+        print(f"Note: the checkpoint was trained for {trained_for}, not {setup.names}.", file=sys.stderr)
+    found = survey(setup, seed, workers)
+    entry = {**setup.names, "simulator": found.simulator, "replan": replan}
+    if replan is None and found.answers:
+        entry["replan"] = len(found.answers.chunks[0])
+    checkpoint = digest(checkpoint_files(setup.checkpoint_folder)) if setup.checkpoint_folder else None
+    # A checkpoint changes `base` only through `replan`, so methods that need one can be added to a run that had none.
+    entry |= {f"checkpoint of {method}": checkpoint for method in methods if method != "base"}
+    return entry | ({"checkpoint": checkpoint} if checkpoint else {})
+
+
+def claim_run(
+    out: Path, setups: Sequence[Setup], entries: Sequence[dict[str, Any]], surveys: Sequence[Survey], seed: int
+) -> None:
+    path, software = out / SETTINGS_FILE, surveys[0].software
+    claim_policy(out, setups, surveys)
+    tasks = {f"task {setup.task.name}": entry for setup, entry in zip(setups, entries, strict=True)}
+    claim_folder(path, {"seed": seed, "release": software["dreamavoid-gym"], **tasks}, depth=2)
+    record = read_record(path)
+    if software not in record.setdefault("software", []):
+        if record["software"]:
+            print(f"Note: {out} was begun with {record['software'][0]}, and goes on with {software}.", file=sys.stderr)
+        write_record(path, record | {"software": [*record["software"], software]})
+
+
+def _try_methods(setup: Setup, methods: Sequence[str]) -> tuple[int | None, dict[str, Any] | None]:
+    for method in methods:
+        wrapped(setup, method).attach(setup.env)
+    return wrapped(setup, "base").replan, setup.checkpoint.trained_for if setup.checkpoint else None

@@ -1,0 +1,56 @@
+"""report.html: one file that needs no script and no network."""
+
+import base64
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dreamavoid_gym.reporting import text
+from dreamavoid_gym.reporting.examples import Example
+
+MOST_VIDEO_BYTES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    example: Example
+    plot: str | None  # Data URIs.
+    video: str | None
+    excuse: str | None  # Why there is no video.
+
+
+def exhibit(run: Path, example: Example, plot: bytes | None) -> Exhibit:
+    path = example.video(run)
+    video = excuse = None
+    if path.exists() and path.stat().st_size <= MOST_VIDEO_BYTES:
+        video = _data_uri("video/mp4", path.read_bytes())
+    elif path.exists():
+        excuse = f"it is too large to embed; see {path.relative_to(run)}"
+    elif example.excuse(run).exists():
+        excuse = example.excuse(run).read_text("utf-8", "replace")[:300].rstrip(".")
+    return Exhibit(example, _data_uri("image/png", plot) if plot else None, video, excuse)
+
+
+def render_page(**content: Any) -> str:
+    return _templates().get_template("report.html").render(content)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    shared = (text.count, text.interval, text.method_labels, text.notes, text.number, text.p_value, text.plain)
+    templates.globals.update({function.__name__: function for function in shared})
+    return templates
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

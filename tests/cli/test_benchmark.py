@@ -1,0 +1,68 @@
+import json
+import socket
+from dataclasses import replace
+
+import pytest
+import toys
+
+from benchmarks.builtin import checks
+from dreamavoid_gym import DreamAvoidError
+from dreamavoid_gym.cli.benchmark import Benchmark
+from dreamavoid_gym.cli.main import main
+from dreamavoid_gym.evaluation.results import load_results
+from dreamavoid_gym.evaluation.setup import Task
+from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.proposer.defaults import PAPER_PROPOSALS
+from dreamavoid_gym.seeds import is_test_seed
+from dreamavoid_gym.serving.server import PolicyServer
+
+STEPS = {"encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=8, validations=1, **STEPS)
+TASKS = [Task(name, toys.LANDING, proposal=PAPER_PROPOSALS["libero/10"]) for name in ("near", "far")]
+
+
+@pytest.fixture
+def silent_address():
+    """A port that is ours and has no listener."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"ws://127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_with_no_checkpoint_it_prints_a_plan_and_learns_from_the_served_policy(tmp_path, capsys):
+    with PolicyServer(toys.shaky_pilot, port=0) as server:
+        command = Benchmark(policy=server.url, episodes=2, out=tmp_path / "first")
+        command.run_tasks("builtin", TASKS, TINY)
+        assert "No checkpoint for near, far. The plan" in capsys.readouterr().err
+        training = tmp_path / "first" / "training"
+        replace(command, checkpoint=training, out=tmp_path / "again").run_tasks("builtin", TASKS, TINY)
+        assert "The plan" not in capsys.readouterr().err
+        with pytest.raises(DreamAvoidError, match="serves one task"):
+            replace(command, checkpoint=training / "near" / "checkpoint").run_tasks("builtin", TASKS, TINY)
+    first, again = ([one.success for one in load_results(tmp_path / name)] for name in ("first", "again"))
+    assert len(first) == 8 and first == again
+    assert not any(is_test_seed(int(path.stem)) for path in training.rglob("*.npz"))
+    settings = json.loads((training / "far" / "checkpoint" / "checkpoint.json").read_text())["settings"]
+    assert (settings["candidates"], settings["noise_level"]) == (4, 0.5)
+
+
+def test_a_missing_simulator_and_server_are_both_named_before_anything_is_written(
+    silent_address, tmp_path, monkeypatch
+):
+    def missing():
+        raise DreamAvoidError("Run: pip install the-simulator")
+
+    monkeypatch.setattr(checks, "CHECKS", {"versions": missing})
+    with pytest.raises(DreamAvoidError, match=r"(?s)the-simulator.*cannot be reached.*dreamavoid serve"):
+        Benchmark(policy=silent_address, out=tmp_path / "run").run_tasks("builtin", TASKS, TINY)
+    assert not (tmp_path / "run").exists()
+
+
+def test_doctor_lists_every_benchmark_and_fails_only_for_the_one_asked(silent_address, capsys):
+    main(["doctor", "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert list(found) == ["builtin", "libero", "simplerenv", "robotwin"]
+    assert found["builtin"][0]["ok"] and " through " in found["builtin"][0]["detail"]
+    with pytest.raises(SystemExit) as stop:
+        main(["doctor", "builtin", "--policy", silent_address])
+    assert stop.value.code == 1 and "FAIL  server" in capsys.readouterr().out
