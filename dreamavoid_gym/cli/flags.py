@@ -1,6 +1,7 @@
 """The flags of every command that runs test episodes."""
 
 import sys
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,16 +49,19 @@ class RunFlags(WorkerFlags):
         from dreamavoid_gym.evaluation.folders import folder_for
         from dreamavoid_gym.evaluation.results import load_result
         from dreamavoid_gym.evaluation.runner import complete_run
+        from dreamavoid_gym.reporting.report import report_run
         from dreamavoid_gym.reporting.summary import format_report, summarise_results
         from dreamavoid_gym.seeds import evaluation_seeds
 
         methods, seeds = self.method_names(), evaluation_seeds(self.seed, self.episodes)
+        started = time.monotonic()
         with closing(self.pool):
             out = self.out or folder_for(home / f"seed-{self.seed}", setups, self.seed, self.pool)
             print(f"Saving episodes in {out}", file=sys.stderr)
             paths = complete_run(setups, methods, seeds, out, self.pool)
         print(format_report(summarise_results(map(load_result, paths))))
-        print(f"\nResults: {out}")
+        print(f"\nResults: {out}", flush=True)
+        print(f"Report: {report_run(out, setups, time.monotonic() - started)}")
 
 
 def folder_name(text: str) -> str:

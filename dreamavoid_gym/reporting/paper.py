@@ -17,7 +17,7 @@ _SETTINGS = {
     "fractal": "GR00T-N1.6 on SimplerEnv Fractal, 200 episodes a task",
     "robotwin": "π0.5 on RoboTwin 2.0 (demo_clean), 100 episodes a task",
 }
-_PROTOCOL = {"max_steps": 300, "raster": False, "config": "demo_clean"}  # Env options that make it another test.
+_PROTOCOL = {"max_steps": 300, "raster": False, "fast_images": False}  # Env options that make it another test.
 _TASKS_PER_LIBERO_SUITE = 10
 
 Counts = Mapping[str, Tally]  # By method.
