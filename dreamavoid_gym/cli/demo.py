@@ -24,11 +24,11 @@ class Demo:
     def run(self) -> None:
         from dreamavoid_gym.checkpoint import shipped_checkpoint
         from dreamavoid_gym.evaluation.setup import Setup, Task
-        from dreamavoid_gym.reporting.filming import film_avoided_failure
+        from dreamavoid_gym.reporting.avoided import film_avoided_failure
 
         env_id, out = BUILTIN_TASKS["charger"], self.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))
         setup = Setup(Task("charger", env_id), "small", shipped_checkpoint(env_id))
         flags = RunFlags(episodes=self.episodes, methods="all", seed=self.seed, workers=self.workers, out=out)
         flags.run_and_report([setup], out)
         video = out / "failure-avoided.mp4"
-        print(f"Video: {video} (seed {film_avoided_failure(setup, self.seed, video)})")
+        print(f"Video: {video} (seed {film_avoided_failure(out, setup, self.seed, video)})")

@@ -38,3 +38,5 @@ class Report:
         in_place = self.source.is_dir() and not self.json and os.access(self.source, os.W_OK)
         if self.out or in_place:
             print(f"Report: {found.write(self.out or self.source)}", file=sys.stderr)
+        elif not self.json:
+            print("Add --out DIR for report.html, report.csv and report.tex.", file=sys.stderr)

@@ -37,14 +37,14 @@ class _Disagreement:
     rescued: bool
 
 
-def choose_examples(run: Path, tallies: Tallies, reference: str | None) -> list[Example]:
+def choose_examples(run: Path, tallies: Tallies, reference: str) -> list[Example]:
     """Return early seeds on which a method and the reference disagree: both ways round, and across tasks."""
 
     def load(task: str, method: str, seed: int) -> EpisodeResult:
         return load_result(result_path(run, task, method, seed))
 
     methods = sorted(tallies, key=lambda method: _rank(method, tallies))
-    left = list(_disagreements(tallies, methods, reference)) if reference else []
+    left = list(_disagreements(tallies, methods, reference))
     chosen: list[_Disagreement] = []
     while left and len(chosen) < EXAMPLES:
         kinds, tasks = Counter(case.rescued for case in chosen), Counter(case.task for case in chosen)
@@ -52,7 +52,7 @@ def choose_examples(run: Path, tallies: Tallies, reference: str | None) -> list[
             key=lambda case: (kinds[case.rescued], not case.rescued, methods.index(case.method), tasks[case.task])
         )
         chosen.append(left.pop(0))
-    if chosen and reference:
+    if chosen:
         return [Example(load(c.task, c.method, c.seed), load(c.task, reference, c.seed)) for c in chosen]
     busy = (
         load(task.name, method, seed)

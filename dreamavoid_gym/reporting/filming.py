@@ -13,7 +13,6 @@ import numpy as np
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.actions import SEEDS_WITH_ACTIONS, actions_path
 from dreamavoid_gym.evaluation.process import Lost
-from dreamavoid_gym.evaluation.runner import run_episode
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.workers import Workers
 from dreamavoid_gym.files import whole
@@ -22,9 +21,8 @@ from dreamavoid_gym.reporting.examples import Example
 from dreamavoid_gym.reporting.video import Take, film
 from dreamavoid_gym.simulator import Branchable
 
-LIMIT_SECONDS = 600.0  # For all of a run's videos.
+LIMIT_SECONDS = 300.0  # For all of a run's videos.
 HANG_SECONDS = 60.0
-SEEDS_TO_SEARCH = 100
 _SHARE = 0.1  # Of the run's time: what a video's frames may take, and what filming must be under to start another.
 _DRAWING_SECONDS = (1.0, 60.0)  # The least and the most for one take's frames.
 
@@ -42,28 +40,15 @@ def film_examples(run: Path, examples: Sequence[Example], setups: Sequence[Setup
                 if tried and spent > min(_SHARE * run_seconds, LIMIT_SECONDS / 2):
                     raise DreamAvoidError("filming is kept to a small share of the run's time")
                 takes = [(each, _load_actions(actions_path(run, each))) for each in (example.reference, result)]
+                worker.require(_check_filmable, by_task[result.task], None)
                 print(f"Filming seed {result.seed} of {result.task} for the report.", file=sys.stderr)
-                tried, filmed = True, worker.once(_film, by_task[result.task], (takes, drawing, LIMIT_SECONDS - spent))
+                tried = True
+                filmed = worker.once(film_takes, by_task[result.task], (takes, drawing, LIMIT_SECONDS - spent))
                 if isinstance(filmed, Lost):
                     raise DreamAvoidError("the simulator crashed or hung in the replay")
                 _write(example.video(run), filmed)
             except Exception as error:  # A user's environment may raise anything, and the results are already safe.
                 _write(example.excuse(run), str(error).strip().rpartition("\n")[2].encode(errors="backslashreplace"))
-
-
-def film_avoided_failure(setup: Setup, first_seed: int, path: Path) -> int:
-    """Film the first seed on which `base` fails and `dreamavoid` succeeds, and return it."""
-
-    def take(method: str, seed: int) -> Take:
-        actions: list[np.ndarray] = []
-        return run_episode(setup, method, seed, actions), np.array(actions)
-
-    with closing(setup):
-        for seed in range(first_seed, first_seed + SEEDS_TO_SEARCH):
-            if (base := take("base", seed))[0].success is False and (ours := take("dreamavoid", seed))[0].success:
-                _write(path, _film(setup, ([base, ours], _DRAWING_SECONDS[1], LIMIT_SECONDS)))
-                return seed
-    raise DreamAvoidError(f"No failure was avoided in the {SEEDS_TO_SEARCH} seeds from {first_seed}.")
 
 
 def _load_actions(path: Path) -> np.ndarray:
@@ -72,25 +57,24 @@ def _load_actions(path: Path) -> np.ndarray:
     return np.load(path, allow_pickle=False)
 
 
-def _film(setup: Setup, job: tuple[list[Take], float, float]) -> bytes:
-    _check_filmable(setup.task.env_id)
-    with setup.task.make(render_mode="rgb_array") as env:
+def film_takes(setup: Setup, job: tuple[list[Take], float, float]) -> bytes:
+    with closing(setup.task.make(render_mode="rgb_array")) as env:
         return film(env, *job)
 
 
-def _check_filmable(env_id: str) -> None:
+def _check_filmable(setup: Setup, _: None) -> None:
     """Look only at the environment's class: making one, let alone replaying it, could move a real robot."""
-    module, _, name = env_id.rpartition(":")
+    module, name = setup.task.env_id.rpartition(":")[::2]
     if module:
         search_working_folder()
         import_module(module)
     entry = gym.spec(name).entry_point
     creator = gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
     metadata = getattr(creator, "metadata", {})
-    if not metadata.get("simulated", module.startswith("benchmarks.") or isinstance(creator, Branchable)):
-        raise DreamAvoidError('a replay could move a real robot. For a simulator, set metadata["simulated"] = True')
     if "rgb_array" not in metadata.get("render_modes", ()):
         raise DreamAvoidError("the environment has no rgb_array render mode")
+    if not metadata.get("simulated", module.startswith("benchmarks.") or isinstance(creator, Branchable)):
+        raise DreamAvoidError('a replay could move a real robot. For a simulator, set metadata["simulated"] = True')
 
 
 def _write(path: Path, content: bytes) -> None:

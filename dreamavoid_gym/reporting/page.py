@@ -31,6 +31,8 @@ def exhibit(run: Path, example: Example, plot: bytes | None) -> Exhibit:
         excuse = f"it is too large to embed; see {path.relative_to(run)}"
     elif example.excuse(run).exists():
         excuse = example.excuse(run).read_text("utf-8", "replace")[:300].rstrip(".")
+    elif example.reference:
+        excuse = "no run command has filmed these two episodes"
     return Exhibit(example, _data_uri("image/png", plot) if plot else None, video, excuse)
 
 
@@ -48,8 +50,12 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     shared = (text.count, text.interval, text.method_labels, text.notes, text.number, text.p_value, text.plain)
-    templates.globals.update({function.__name__: function for function in shared})
+    templates.globals.update({function.__name__: function for function in shared}, several=_several)
     return templates
+
+
+def _several(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _data_uri(kind: str, content: bytes) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 from dreamavoid_gym.evaluation.record import read_record
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE
 from dreamavoid_gym.reporting.table import MOST_TASKS
+from dreamavoid_gym.reporting.tally import Tallies
 
 _TASK = "task "
-_LABELS = {"seed": "first test seed", "replan": "steps between replans", "success": "success rule"}
+_LABELS = {"replan": "steps between replans", "success": "success rule"}
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,11 @@ class Provenance:
     own: dict[str, dict[str, str]] = field(default_factory=dict)  # The rest, by task.
 
     @classmethod
-    def of(cls, run: Path) -> "Provenance":
+    def of(cls, run: Path, tallies: Tallies) -> "Provenance":
         record = read_record(run / SETTINGS_FILE)
+        seeds = {seed for tasks in tallies.values() for tally in tasks.values() for seed in tally.outcomes}
+        record.pop("seed", None)
+        record["test seeds"] = f"{min(seeds)} to {max(seeds)}"
         setups = {key.removeprefix(_TASK): record.pop(key) for key in list(record) if key.startswith(_TASK)}
         facts = {task: dict(_facts(setup)) for task, setup in setups.items()}
         first = next(iter(facts.values()), {})

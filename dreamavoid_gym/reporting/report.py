@@ -40,7 +40,7 @@ class Report:
         """Write the three files, and return the page's path."""
         if (folder / "report.csv").resolve() == self._source.resolve():
             raise DreamAvoidError(f"The report would overwrite {self._source}. Choose another --out.")
-        provenance = Provenance.of(self._source) if self._is_run else Provenance()
+        provenance = Provenance.of(self._source, self._tallies) if self._is_run else Provenance()
         paper = Paper(tasks_of(self.summary), provenance.setups)
         table = build_table(self.summary, self._tallies, paper)
         page = render_page(
@@ -53,11 +53,8 @@ class Report:
             provenance=provenance,
             presets=METHODS,
         )
-        for name, content in {
-            "report.csv": as_csv(self.summary, paper),
-            "report.tex": as_latex(table),
-            PAGE: page,
-        }.items():
+        files = {"report.csv": as_csv(self.summary, paper), "report.tex": as_latex(table), PAGE: page}
+        for name, content in files.items():
             with whole(folder / name) as draft:
                 draft.write_text(content, "utf-8", "backslashreplace")
         return folder / PAGE
@@ -78,7 +75,8 @@ class Report:
 
     @cached_property
     def _examples(self) -> list[tuple[Example, bytes | None]]:
-        chosen = choose_examples(self._source, self._tallies, self.summary["reference"]) if self._is_run else []
+        reference = next(iter(self.summary["methods"]))  # The reference comes first, if there is one.
+        chosen = choose_examples(self._source, self._tallies, reference) if self._is_run else []
         return [(example, plot_decisions(example.result)) for example in chosen]
 
 

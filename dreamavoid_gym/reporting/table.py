@@ -1,7 +1,7 @@
 """The paper-style table, as the page and the LaTeX file both show it: tasks down, methods across, and averages."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dreamavoid_gym.reporting import paper as published
@@ -17,8 +17,8 @@ MOST_METHODS = 12
 @dataclass(frozen=True)
 class Row:
     label: str
-    ours: dict[str, Figures]  # By method.
-    paper: dict[str, Figures]
+    ours: Mapping[str, Figures]  # By method.
+    paper: Mapping[str, Figures]
     is_average: bool
 
 

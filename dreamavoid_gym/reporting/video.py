@@ -1,4 +1,4 @@
-"""Episodes replayed from their actions, side by side. No policy takes part, so each is the one that was counted."""
+"""Episodes replayed from their actions in one video. No policy takes part, so each is the one that was counted."""
 
 import io
 import math
@@ -20,6 +20,7 @@ MOST_FRAMES = 150
 _FPS = 20  # On a short episode that is a little slower than life, since the difference is a millimetre.
 _PICTURE = (640, 320)
 _BANNER = 40
+_STEPS_TO_JUDGE_PACE = 10
 
 Take = tuple[EpisodeResult, np.ndarray]  # An episode and its actions.
 
@@ -46,12 +47,15 @@ def film(env: gym.Env, takes: Sequence[Take], drawing_seconds: float, limit_seco
     stride = math.ceil(longest / MOST_FRAMES)
     deadline, file = time.monotonic() + limit_seconds, io.BytesIO()
     clips = [_replay(env, take, stride, drawing_seconds, deadline) for take in takes]
+    height, width = clips[0][0].shape[:2]
+    join = np.vstack if width > 1.5 * height else np.hstack  # A thin strip would hide under a phone's controls.
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", rate=_FPS, options={"crf": "26", "preset": "veryfast"})
-        stream.height, stream.width = clips[0][0].shape[0], sum(clip[0].shape[1] for clip in clips)
-        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.height, codec.width = join([clip[0] for clip in clips]).shape[:2]
+        codec.pix_fmt = "yuv420p"
         for step in range(0, longest + stride * 2 * _FPS, stride):
-            frame = np.hstack([clip[max(drawn for drawn in clip if drawn <= step)] for clip in clips])
+            frame = join([clip[max(drawn for drawn in clip if drawn <= step)] for clip in clips])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
     return file.getvalue()
@@ -60,15 +64,19 @@ def film(env: gym.Env, takes: Sequence[Take], drawing_seconds: float, limit_seco
 def _replay(env: gym.Env, take: Take, stride: int, drawing_seconds: float, deadline: float) -> dict[int, np.ndarray]:
     """Return frames by step, refusing a replay that ends otherwise than the counted episode did."""
     result, actions = take
-    frames, spent = {}, 0.0
+    frames, spent, first_drawn = {}, 0.0, 0.0
     for moment in play(env, _Playback(actions), result.seed):
-        if time.monotonic() > deadline:
+        now = time.monotonic()
+        pace = (now - first_drawn - spent) / moment.step if moment.step >= _STEPS_TO_JUDGE_PACE else 0
+        if now + pace * (result.steps - moment.step) > deadline:  # Give up early on what cannot end in time.
             raise DreamAvoidError("the replay was too slow for the time that filming may take")
         on_schedule = moment.step % stride == 0 and spent * result.steps <= drawing_seconds * moment.step
         if moment.step == 0 or moment.last or on_schedule:
-            started = time.monotonic()
             frames[moment.step] = _captioned(np.asarray(env.render()), result, moment.step)
-            spent += time.monotonic() - started if moment.step else 0  # The first also starts the renderer.
+            if moment.step:
+                spent += time.monotonic() - now
+            else:  # The first frame also starts the renderer.
+                first_drawn = time.monotonic()
     if (moment.step, moment.success) != (result.steps, result.success):
         raise DreamAvoidError(f"the simulator did not repeat the episode: it ended otherwise, at step {moment.step}")
     return frames

@@ -10,15 +10,17 @@ from dreamavoid_gym import METHODS
 from dreamavoid_gym.cli.main import main
 
 
-def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys):
-    main(["demo", "--episodes", "2", "--workers", "1", "--out", str(tmp_path)])
+@pytest.mark.parametrize("episodes", [2, 1], ids=["seed 1 is in the run", "seed 1 is beyond it"])
+def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys, episodes):
+    main(["demo", "--episodes", str(episodes), "--workers", "1", "--out", str(tmp_path)])
     table = capsys.readouterr().out
     assert all(method in table for method in METHODS)
     assert "oracle (yardstick)" in table
     with av.open(str(tmp_path / "failure-avoided.mp4")) as video:
         last = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)][-1].astype(int)
-    left, right = last[20, last.shape[1] // 2 - 20], last[20, -20]
-    assert left[0] > 2 * left[1] and right[1] > 2 * right[0]  # A red banner beside a green one.
+    upper, lower = last[20, -20], last[len(last) // 2 + 20, -20]
+    assert upper[0] > 2 * upper[1] and lower[1] > 2 * lower[0]  # A red banner above a green one.
+    assert ("<video" in (tmp_path / "report.html").read_text("utf-8")) == (episodes == 2)
 
 
 def test_the_shipped_weights_remove_most_failures(plug_id, tmp_path, capsys):
@@ -51,11 +53,12 @@ def test_the_builtin_benchmark_runs_as_a_module(tmp_path):
     command = [sys.executable, "-m", "benchmarks.builtin", "--tasks", "all", "--episodes", "2", "--out", str(tmp_path)]
     assert "dreamavoid" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert len(list(tmp_path.glob("episodes/charger/*/*.json"))) == 4
+    assert "real-robot figures do not compare" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("cli.main", "torch"), ("wrapper", "dreamavoid_gym.learning"), ("wrapper", "mujoco")]
+    ("module", "unwanted"), [("cli.main", {"torch"}), ("wrapper", {"dreamavoid_gym.learning", "mujoco"})]
 )
 def test_imports_point_one_way(module, unwanted):
-    code = f"import sys, dreamavoid_gym.{module}; print({unwanted!r} in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+    code = f"import sys, dreamavoid_gym.{module}; print({unwanted!r} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

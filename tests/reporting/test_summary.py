@@ -8,6 +8,7 @@ import tyro
 
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.record import write_record
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, EpisodeResult, save_result
 from dreamavoid_gym.methods import METHODS
 from dreamavoid_gym.reporting.summary import format_report, summarise_results
@@ -72,7 +73,7 @@ def test_one_benchmark_alone_gives_its_p_value(report, tmp_path, name, column):
 
 
 def test_a_run_folder_counts_crashes_apart_and_shows_what_the_wrapper_did(report, tmp_path):
-    (tmp_path / SETTINGS_FILE).write_text("{}")
+    write_record(tmp_path / SETTINGS_FILE, {})
     ours = episodes("dreamavoid", "11110x", interventions=2, intervention_seconds=0.1, fallbacks=1, proposer="sde")
     for result in episodes("base", "000110") + ours:
         save_result(tmp_path, result)
