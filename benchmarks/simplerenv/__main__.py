@@ -1,16 +1,21 @@
 """`python -m benchmarks.simplerenv`."""
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import tyro
 
 from benchmarks.simplerenv import ENV_ID
-from benchmarks.simplerenv.checks import USUAL_POLICY
+from benchmarks.simplerenv.assets import PUBLISHED
+from benchmarks.simplerenv.checks import USUAL_POLICY, findings
+from benchmarks.simplerenv.renderer import require_ray_tracing, vulkan_device
 from benchmarks.simplerenv.robots import ROBOTS
-from benchmarks.simplerenv.tasks import EPISODES, STEP_LIMIT, parse_tasks, suite_of
+from benchmarks.simplerenv.tasks import EPISODES, STEP_LIMIT, has_drawer, parse_tasks, suite_of
+from dreamavoid_gym.checks import examine
 from dreamavoid_gym.cli.benchmark import Benchmark
 from dreamavoid_gym.cli.main import run_command
+from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.proposer.defaults import PAPER_PROPOSALS
 
@@ -30,8 +35,9 @@ RECIPE = Recipe(
 class Simpler(Benchmark):
     """Compare methods in SimplerEnv, first training any checkpoint that is missing."""
 
-    tasks: str = "all"
-    """Tasks such as bridge/stack_cube or suites (bridge, fractal), joined by commas; or all."""
+    tasks: str | None = None
+    """Tasks such as bridge/stack_cube or suites (bridge, fractal), joined by commas; or all. By default, all the
+    tasks of the robots that the policy can drive."""
     policy: str = USUAL_POLICY
     """A server, or any other policy that `dreamavoid eval` takes."""
     fractal_policy: str | None = None
@@ -45,18 +51,31 @@ class Simpler(Benchmark):
     recipe: tyro.conf.OmitArgPrefixes[Recipe] = RECIPE
 
     def run(self) -> None:
-        from benchmarks.simplerenv.policies import check_policies, with_replan
+        from benchmarks.simplerenv.policies import drivable, with_replan
         from dreamavoid_gym.evaluation.setup import Task
 
-        suites: dict[str, list[Task]] = {}
-        for name in parse_tasks(self.tasks):
+        names, suites = parse_tasks("all" if self.tasks is None else self.tasks), dict[str, list[Task]]()
+        for name in names:
             options = {"task": name, "max_steps": self.max_steps, "raster": self.raster}
             suites.setdefault(suite_of(name), []).append(Task(name, ENV_ID, options, PAPER_PROPOSALS["simplerenv"]))
         given = {"bridge": self.policy, "fractal": self.fractal_policy or self.policy}
         specs = {suite: with_replan(given[suite], self.recipe.replan or ROBOTS[suite].replan) for suite in suites}
-        check_policies(specs)
-        for suite, tasks in suites.items():
-            self._for_suite(suite, specs[suite], len(suites) > 1).run_tasks("simplerenv", tasks, self.recipe)
+        self._check(names, [given[suite] for suite in suites])
+        for suite in drivable(specs, all_needed=bool(self.tasks or self.fractal_policy)):
+            self._for_suite(suite, specs[suite], len(suites) > 1).run_tasks("simplerenv", suites[suite], self.recipe)
+
+    def _check(self, names: list[str], specs: list[str]) -> None:
+        """Find now what would otherwise stop the run hours in, at a drawer task or at the second robot."""
+        self.method_names()
+        found = [finding for spec in dict.fromkeys(specs) for finding in examine("simplerenv", spec)]
+        if problems := dict.fromkeys(finding.detail for finding in found if not finding.ok):
+            raise DreamAvoidError("\n".join(problems))
+        if not self.raster and (drawers := list(filter(has_drawer, names))):
+            require_ray_tracing(drawers[0])
+            if vulkan_device().is_software:
+                print("Without a GPU, the drawer tasks' ray tracing is very slow. See --raster.", file=sys.stderr)
+        if (assets := findings()["assets"]) != PUBLISHED:
+            print(f"SimplerEnv's assets: {assets}", file=sys.stderr)
 
     def _for_suite(self, suite: str, spec: str, in_subfolder: bool) -> "Simpler":
         """The robots have different policies and are reported apart, so each gets a run of its own."""

@@ -12,6 +12,7 @@ HINT = (
     "They are in the data folder of the ManiSkill2_real2sim fork. Check it out in full and install it with "
     "pip install -e, or set MS2_REAL2SIM_ASSET_DIR to that folder."
 )
+PUBLISHED = "as published"
 
 # The files over 4 MiB, which a partial copy loses first, with the start of each one's git object name.
 LARGE_FILES = {
@@ -58,7 +59,7 @@ def check_folder(folder: Path) -> str:
         names = ", ".join(path.relative_to(folder).as_posix() for path in absent[:8])
         raise DreamAvoidError(f"{folder} lacks {len(absent)} of SimplerEnv's assets, among them {names}. {HINT}")
     others = [name for name, published in LARGE_FILES.items() if not _git_name(folder / name).startswith(published)]
-    return f"STAND-INS, so scores are not comparable, for {', '.join(others)}" if others else "as published"
+    return f"STAND-INS, so scores are not comparable, for {', '.join(others)}" if others else PUBLISHED
 
 
 def check_loaded(simulator: Any) -> None:

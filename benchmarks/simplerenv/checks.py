@@ -1,10 +1,10 @@
 """What SimplerEnv needs."""
 
 import functools
+import hashlib
 import importlib
 import warnings
 from importlib import metadata
-from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
@@ -22,11 +22,13 @@ START_SERVER = (
 
 # SAPIEN 3 is another simulator. 2.2.2 segfaults with numpy 2, and imports pkg_resources, which setuptools has dropped.
 VERSIONS = {"sapien": "==2.2.2", "numpy": "<2", "setuptools": "<81"}
-INSTALL_COMMAND = "pip install " + " ".join(f"'{name}{wanted}'" for name, wanted in VERSIONS.items())
-FORK_HINT = (
-    "Check out github.com/youliangtan/SimplerEnv with its submodule, then: "
-    "pip install -e SimplerEnv -e SimplerEnv/ManiSkill2_real2sim 'numpy<2'"
+INSTALL = (
+    "On Linux with Python 3.10 or 3.11, run:\n"
+    "  git clone --recurse-submodules https://github.com/youliangtan/SimplerEnv\n"
+    "  pip install -e SimplerEnv -e SimplerEnv/ManiSkill2_real2sim "
+    + " ".join(f"'{name}{wanted}'" for name, wanted in VERSIONS.items())
 )
+_COMMITS = {"6704d6ce0cc3": "c2a9e87"}  # By the digest of their Python files, which also shows a local edit.
 
 
 def check_versions() -> str:
@@ -37,15 +39,14 @@ def check_versions() -> str:
         except metadata.PackageNotFoundError:
             found[name] = ""
         if not (found[name] and found[name] in SpecifierSet(wanted)):
-            raise DreamAvoidError(
-                f"SimplerEnv needs {name}{wanted}, but {found[name] or 'none'} is installed. "
-                f"On Python 3.10 or 3.11, run: {INSTALL_COMMAND}\nIt also needs its fork. {FORK_HINT}"
-            )
+            installed = found[name] or "none"
+            raise DreamAvoidError(f"SimplerEnv needs {name}{wanted}, but {installed} is installed. {INSTALL}")
     return f"sapien {found['sapien']}, numpy {found['numpy']}"
 
 
 def check_renderer() -> str:
-    return vulkan_device().name
+    device = vulkan_device()
+    return device.name + ("" if device.traces_rays else ", which cannot trace rays")
 
 
 def check_fork() -> str:
@@ -57,11 +58,12 @@ def check_fork() -> str:
             known = importlib.import_module("simpler_env").ENVIRONMENT_MAP
             agent = importlib.import_module("mani_skill2_real2sim.agents.base_agent").BaseAgent
     except (ImportError, AttributeError) as error:
-        raise DreamAvoidError(f"Cannot import SimplerEnv: {error}\n{FORK_HINT}") from error
+        raise DreamAvoidError(f"Cannot import SimplerEnv: {error}\n{INSTALL}") from error
     lacking = [name for name in map(simulator_name, TASKS) if name not in known]
     if lacking := lacking + ([] if hasattr(agent, "ee_pose") else ["the hand's pose"]):
-        raise DreamAvoidError(f"This SimplerEnv is not the fork: it lacks {', '.join(lacking)}. {FORK_HINT}")
-    return f"ManiSkill2_real2sim {_commit()}"
+        raise DreamAvoidError(f"This SimplerEnv is not the fork: it lacks {', '.join(lacking)}. {INSTALL}")
+    planner = metadata.version("ruckig")  # It shapes the Google robot's moves, and the fork does not pin it.
+    return f"ManiSkill2_real2sim {_revision()}, ruckig {planner}"
 
 
 def check_assets() -> str:
@@ -76,8 +78,7 @@ def findings() -> dict[str, str]:
     return {name: check() for name, check in CHECKS.items()}
 
 
-def _commit() -> str:
-    package = importlib.import_module("mani_skill2_real2sim")
-    if not Path(package.PACKAGE_DIR.parent, ".git").exists():
-        return "outside git"
-    return package.get_commit_info()["commit_id"][:12]
+def _revision() -> str:
+    sources = sorted(importlib.import_module("mani_skill2_real2sim").PACKAGE_DIR.rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    return _COMMITS.get(digest, f"with untested code (digest {digest})")

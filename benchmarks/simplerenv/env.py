@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from benchmarks.simplerenv.checks import findings
-from benchmarks.simplerenv.renderer import vulkan_device
+from benchmarks.simplerenv.renderer import require_ray_tracing
 from benchmarks.simplerenv.robots import INSTRUCTION_KEY, ROBOTS
 from benchmarks.simplerenv.scene import Scene
 from benchmarks.simplerenv.signals import Signals
-from benchmarks.simplerenv.tasks import STEP_LIMIT, suite_of
+from benchmarks.simplerenv.tasks import STEP_LIMIT, has_drawer, suite_of
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT
 
@@ -52,11 +52,8 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
         self.cameras_on = True
         self._robot = robot = ROBOTS[suite_of(task)]
         self._findings = findings()
-        if task.endswith("_drawer") and not (raster or vulkan_device().traces_rays):
-            raise DreamAvoidError(
-                f"{task} is published with ray tracing, which {vulkan_device().name} cannot do. "
-                "--raster (raster=True) runs it with other images."
-            )
+        if has_drawer(task) and not raster:
+            require_ray_tracing(task)
         self._scene = Scene(task, raster)
         self._episode: SavedEpisode | None = None
         self._image: np.ndarray | None = None
@@ -71,8 +68,8 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
                 INSTRUCTION_KEY: spaces.Text(512, charset=string.ascii_letters + string.digits + " "),
             }
         )
-        reach = [1, 1, 1, np.pi / 2, np.pi / 2, np.pi / 2]
-        self.action_space = spaces.Box(np.float32([*np.negative(reach), 0]), np.float32([*reach, 1]))
+        most = np.array([1, 1, 1, np.pi / 2, np.pi / 2, np.pi / 2, 1], np.float32)
+        self.action_space = spaces.Box(np.array([*-most[:6], 0], np.float32), most)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -144,7 +141,7 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
     def _advance(self, action: np.ndarray) -> dict[str, Any]:
         before = self._so_far()
         self._episode, self._image = SavedEpisode(self.task, before.seed, (*before.actions, action)), None
-        success = self._scene.step(np.float32([*action[:6], self._gripper(float(action[6]))]))
+        success = self._scene.step(np.array([*action[:6], self._gripper(float(action[6]))], np.float32))
         return {"is_success": success, **self._signals.info(success)}
 
     def _without_image(self) -> Observation:

@@ -1,17 +1,21 @@
 """Fitting a policy to the protocol, before hours are spent on the first robot's tasks."""
 
+import sys
 from collections.abc import Mapping
 from urllib.parse import parse_qs
 
 import numpy as np
 
 from benchmarks.simplerenv.robots import ROBOTS
-from dreamavoid_gym.checks import examine
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.loading import SMALL, load_policy
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 _SOME_HAND = np.array([0.3, 0, 0.1, 0.7, 0, 0.7, 0, 1])
+_ONE_ROBOT = (
+    "A GR00T checkpoint drives one robot: choose --tasks bridge or --tasks fractal, "
+    "or give both --policy and --fractal-policy."
+)
 
 
 def with_replan(spec: str, steps: int) -> str:
@@ -26,21 +30,27 @@ def with_replan(spec: str, steps: int) -> str:
     return spec if "replan" in parse_qs(query) else f"{address}?{query}{'&' * bool(query)}replan={steps}"
 
 
-def check_policies(specs: Mapping[str, str]) -> None:
-    """Where both suites will run, ask each one's policy for a chunk. A single suite finds a misfit at once."""
-    if len(specs) < 2:
-        return
-    for suite, spec in specs.items():
-        if problems := [finding.detail for finding in examine("simplerenv", spec) if not finding.ok]:
-            raise DreamAvoidError("\n".join(problems))
-        robot, policy = ROBOTS[suite], load_policy(spec)
-        blank = {robot.image_key: np.zeros((*robot.image_size, 3), np.uint8), **robot.senses(_SOME_HAND, "pick it up")}
-        try:
-            DreamAvoidWrapper(policy, method="base")(blank)
-        except DreamAvoidError as error:
-            raise DreamAvoidError(
-                f"{error}\n{spec.partition('?')[0]} cannot run the {suite} tasks. A GR00T checkpoint drives one robot: "
-                "choose --tasks bridge or --tasks fractal, or give both --policy and --fractal-policy."
-            ) from error
-        finally:
-            getattr(policy, "close", tuple)()
+def misfit(suite: str, spec: str) -> str | None:
+    """Ask a policy for a chunk, and return why it cannot drive a suite's robot, if so."""
+    robot, policy = ROBOTS[suite], load_policy(spec)
+    blank = {robot.image_key: np.zeros((*robot.image_size, 3), np.uint8), **robot.senses(_SOME_HAND, "pick it up")}
+    try:
+        size = DreamAvoidWrapper(policy, method="base")(blank).size
+    except DreamAvoidError as error:
+        return str(error)
+    finally:
+        getattr(policy, "close", tuple)()
+    return None if size == 7 else f"Its actions have {size} numbers, not 7."
+
+
+def drivable(specs: Mapping[str, str], all_needed: bool) -> list[str]:
+    """Return the suites whose policy fits their robot. Unless `all_needed`, the others are left out with a note."""
+    misfits = {suite: reason for suite, spec in specs.items() if (reason := misfit(suite, spec))}
+    problems = [
+        f"{specs[suite].partition('?')[0]} cannot run the {suite} tasks: {why}" for suite, why in misfits.items()
+    ]
+    if misfits and (all_needed or len(misfits) == len(specs)):
+        raise DreamAvoidError("\n".join([*problems, _ONE_ROBOT]))
+    for suite, problem in zip(misfits, problems, strict=True):
+        print(f"{problem.splitlines()[0]}\nLeaving out the {suite} tasks. {_ONE_ROBOT}", file=sys.stderr)
+    return [suite for suite in specs if suite not in misfits]

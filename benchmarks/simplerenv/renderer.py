@@ -21,6 +21,10 @@ class Device:
     name: str
     traces_rays: bool
 
+    @property
+    def is_software(self) -> bool:
+        return self.name.startswith("llvmpipe")
+
 
 @functools.cache
 def vulkan_device() -> Device:
@@ -31,6 +35,14 @@ def vulkan_device() -> Device:
     except subprocess.TimeoutExpired:
         raise DreamAvoidError(f"SAPIEN's renderer did not start in {_SECONDS} s. {HINT}") from None
     return picked_device(started.stdout + started.stderr)
+
+
+def require_ray_tracing(task: str) -> None:
+    if not vulkan_device().traces_rays:
+        raise DreamAvoidError(
+            f"{task} is published with ray tracing, which {vulkan_device().name} cannot do. "
+            "--raster (raster=True) runs it with other images."
+        )
 
 
 def picked_device(log: str) -> Device:

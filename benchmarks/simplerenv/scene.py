@@ -30,6 +30,8 @@ class Scene:
         kind = _adapted(REGISTERED_ENVS[name].cls, raster)
         with NoiseStream(0).as_globals(), redirect_stdout(io.StringIO()):
             self.simulator = kind(**options | _OPTIONS)
+        # It has now said what it has to, and would repeat that at every reset.
+        self.simulator._engine.set_log_level("critical")
         self._shader = self._shading.camera_shader_dir
         self.ray_traced: bool = self._shader == "rt"
         self.steps_per_second: int = self.simulator.control_freq

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.simplerenv.tasks import has_drawer, suite_of
+
 FALLEN = 0.15  # Metres below where it began: off the table, by the simulator's own rule for move_near.
-LIFTED = 0.02
+LIFTED = 0.01  # What the picking tasks ask for.
 LEAST_IMPULSE = 1e-6  # SAPIEN also lists pairs that are merely close.
 
 # Per suite: how far the handle is in front of the drawer's origin, and the openings that count as closed and as open.
@@ -46,7 +48,7 @@ class Signals:
         }
 
     def _read(self) -> _Reading:
-        return self._read_drawer() if self._task.endswith("_drawer") else self._read_objects()
+        return self._read_drawer() if has_drawer(self._task) else self._read_objects()
 
     def _read_objects(self) -> _Reading:
         simulator, picking = self._simulator, "/pick_" in self._task
@@ -63,7 +65,7 @@ class Signals:
 
     def _read_drawer(self) -> _Reading:
         simulator = self._simulator
-        handle, closed, opened = _DRAWERS[self._task.partition("/")[0]]
+        handle, closed, opened = _DRAWERS[suite_of(self._task)]
         frame = simulator.drawer_obj.pose.to_transformation_matrix()
         outward, opening = frame[:3, 0], simulator.art_obj.get_qpos()[simulator.joint_idx]
         travel = max(opened - opening, 0) if "/open_" in self._task else min(closed - opening, 0)

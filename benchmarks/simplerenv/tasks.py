@@ -44,5 +44,9 @@ def suite_of(task: str) -> str:
     return task.partition("/")[0]
 
 
+def has_drawer(task: str) -> bool:
+    return task.endswith("_drawer")
+
+
 def simulator_name(task: str) -> str:
     return f"{_ROBOT_NAMES[suite_of(task)]}_{task.partition('/')[2]}"
