@@ -1,15 +1,13 @@
 """`python -m benchmarks.robotwin`."""
 
-import os
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import parse_qs
 
 import tyro
 
 from benchmarks.robotwin import ENV_ID
-from benchmarks.robotwin.assets import object_files
-from benchmarks.robotwin.checkout import CHECKOUT_VARIABLE, Checkout
-from benchmarks.robotwin.checks import USUAL_POLICY
+from benchmarks.robotwin.checks import CHECKS, USUAL_POLICY, check_tasks
 from benchmarks.robotwin.seeds import split_seed
 from benchmarks.robotwin.tasks import parse_tasks
 from dreamavoid_gym.cli.benchmark import Benchmark
@@ -45,10 +43,7 @@ class RoboTwin(Benchmark):
         names = parse_tasks(self.tasks)
         for seed in evaluation_seeds(self.seed, self.episodes):
             split_seed(seed)
-        if os.environ.get(CHECKOUT_VARIABLE):  # Otherwise the checks say so, along with any trouble with the server.
-            checkout = Checkout.find()
-            for name in names:  # The last task's trouble should not wait for the others' training.
-                checkout.step_limit(name), object_files(checkout, name)
+        CHECKS["tasks"] = partial(check_tasks, names)  # Other tasks' objects need not be there.
         self.policy = with_replan(self.policy, self.recipe.replan)
         options = {"raster": self.raster}
         tasks = [Task(name, ENV_ID, {"task": name, **options}, PROPOSAL, STOCK_KEYS, "chw") for name in names]

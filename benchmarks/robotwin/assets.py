@@ -10,6 +10,8 @@ from dreamavoid_gym.errors import DreamAvoidError
 
 OBJECTS = "assets/objects"
 INDEXES = (f"{OBJECTS}/objaverse/list.json", f"{OBJECTS}/same.json")  # Read at import, whatever the task.
+DOWNLOAD_COMMAND = "bash script/_download_assets.sh"
+MESHES = (".glb", ".obj")
 STAND_IN_NOTE = "assets/stand-ins.txt"
 
 
@@ -31,10 +33,11 @@ def object_files(checkout: Checkout, task: str) -> list[Path]:
     files: list[Path] = []
     for name in sorted(text for text in texts if re.fullmatch(r"\d{3}_[\w-]+", text)):
         folder = checkout.root / OBJECTS / name
-        found = sorted(filter(Path.is_file, folder.rglob("*")))
-        if not any(path.suffix in (".glb", ".obj") for path in found):
-            raise _incomplete(checkout, f"{task} needs the meshes in {folder}")
-        files += found
+        meshes = sorted(path for path in folder.rglob("[!.]*") if path.suffix in MESHES)
+        sizes = sorted(folder.rglob("model_data*.json"))  # Without these, RoboTwin quietly leaves a mesh unscaled.
+        if not (meshes and sizes):
+            raise _incomplete(checkout, f"{task} needs the meshes and model_data files in {folder}")
+        files += meshes + sizes
     return files
 
 
@@ -51,6 +54,6 @@ def _require(checkout: Checkout, paths: list[Path]) -> None:
 
 def _incomplete(checkout: Checkout, problem: str) -> DreamAvoidError:
     return DreamAvoidError(
-        f"RoboTwin's assets are incomplete: {problem}. Run `bash script/_download_assets.sh` in {checkout.root}, "
+        f"RoboTwin's assets are incomplete: {problem}. Run `{DOWNLOAD_COMMAND}` in {checkout.root}, "
         "which fetches the Hugging Face dataset TianxingChen/RoboTwin2.0."
     )

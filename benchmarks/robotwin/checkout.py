@@ -12,10 +12,8 @@ from dreamavoid_gym.policies.libraries import require
 
 CHECKOUT_VARIABLE = "ROBOTWIN_CHECKOUT"
 COMMIT = "5fafb0efb7bab9678796642b05a8939ca1068a47"
-CLONE_HINT = (
-    f"Run `git clone https://github.com/RoboTwin-Platform/RoboTwin && git -C RoboTwin checkout {COMMIT[:7]}`, "
-    f"and set {CHECKOUT_VARIABLE} to that folder."
-)
+CLONE_COMMAND = f"git clone https://github.com/RoboTwin-Platform/RoboTwin && git -C RoboTwin checkout {COMMIT[:7]}"
+CLONE_HINT = f"Run `{CLONE_COMMAND}`, and set {CHECKOUT_VARIABLE} to that folder."
 ROBOT = "assets/embodiments/aloha-agilex"
 SETTING, CAMERAS, STEP_LIMITS = (
     f"task_config/{name}.yml" for name in ("demo_clean", "_camera_config", "_eval_step_limit")
@@ -69,7 +67,14 @@ class Checkout:
 
     def clean_setting(self) -> dict[str, Any]:
         """Return demo_clean, unless it has been edited in a way that changes scores."""
-        setting, cameras = self.read(SETTING), self.read(CAMERAS)
+        setting = self.read(SETTING)
+        try:
+            self._refuse_edits(setting, self.read(CAMERAS))
+        except (AttributeError, KeyError, TypeError) as error:
+            raise self._edited(f"{SETTING} {CAMERAS}", f"an entry is missing ({error})") from error
+        return setting
+
+    def _refuse_edits(self, setting: dict[str, Any], cameras: dict[str, Any]) -> None:
         if setting["embodiment"] != ["aloha-agilex"]:
             raise self._edited(SETTING, f"the robot is {setting['embodiment']}")
         for name, value in setting["domain_randomization"].items():
@@ -80,7 +85,6 @@ class Checkout:
                 raise self._edited(SETTING, f"the {place} camera is off")
             if (camera := cameras.get(setting["camera"][f"{place}_camera_type"])) != CAMERA:
                 raise self._edited(f"{SETTING} {CAMERAS}", f"the {place} camera is {camera}, not {CAMERA}")
-        return setting
 
     def arguments(self, task: str) -> dict[str, Any]:
         """Return what RoboTwin's evaluation passes to `setup_demo`, less the seed, the viewer and the video."""

@@ -12,14 +12,17 @@ import numpy as np
 from gymnasium import spaces
 
 from benchmarks.robotwin.checkout import CAMERA, Checkout
-from benchmarks.robotwin.checks import check_assets, check_planner, check_ray_tracing, check_renderer, check_versions
+from benchmarks.robotwin.checks import check_robot, check_versions
 from benchmarks.robotwin.loading import write_instruction
+from benchmarks.robotwin.planner import check_planner
+from benchmarks.robotwin.renderer import check_ray_tracing, check_renderer
 from benchmarks.robotwin.scene import CAMERAS, Scene, commanded
 from benchmarks.robotwin.seeds import scene_seed
 from benchmarks.robotwin.signals import Signals
 from benchmarks.robotwin.stages import STAGES
-from benchmarks.robotwin.verdicts import Verdicts, cache_folder
+from benchmarks.robotwin.verdicts import CACHE_VARIABLE, Verdicts, cache_folder
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.progress import beat
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT, is_test_seed
 
 Observation = dict[str, Any]
@@ -74,6 +77,7 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
         if seed is None:
             seed = int(self.np_random.integers(TEST_SEED_LIMIT, 2**32))
         self._episode = None
+        self._scene  # noqa: B018 (A broken install must not look like the expert's crash on one scene.)
         scene, kind = scene_seed(seed, self._verdicts), "unseen" if is_test_seed(seed) else "seen"
         prompt = write_instruction(self._checkout, self.task, self._verdicts.read(scene).words, kind, scene)
         info = self._start(Episode(self.task, scene, prompt))
@@ -103,8 +107,8 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
             "simulator": f"RoboTwin {self._checkout.commit()}, {check_versions()}",
             "renderer": f"{'raster' if self._raster else 'ray tracing'} on {check_renderer()}",
             "planner": check_planner(),
-            "assets": check_assets(),
-            "scenes": f"demo_clean, expert-checked ({self._verdicts.folder.name}), unseen instructions",
+            "assets": check_robot(),
+            "scenes": f"demo_clean, unseen instructions, expert-checked in the {CACHE_VARIABLE} {self._verdicts.name}",
             "success": f"RoboTwin's check_success holds at any physics step of {self.step_limit} actions",
         }
 
@@ -117,6 +121,7 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
             raise DreamAvoidError(f"This state was saved in {saved.task} and cannot be restored in {self.task}.")
         self._start(replace(saved, actions=()))
         for action in saved.actions:
+            beat()
             self._advance(action)
 
     def demonstrator(self, seed: int) -> Callable[[], np.ndarray]:

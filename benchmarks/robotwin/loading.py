@@ -13,7 +13,8 @@ from pathlib import Path
 from types import ModuleType
 
 from benchmarks.robotwin.checkout import INSTRUCTIONS, Checkout
-from benchmarks.robotwin.checks import other_planner
+from benchmarks.robotwin.checks import INSTALL_COMMAND
+from benchmarks.robotwin.planner import other_planner
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.randomness import NoiseStream
 
@@ -68,9 +69,7 @@ def _import_robotwin(checkout: Checkout) -> None:
                 vars(planners)["CuroboPlanner"] = replacement
             importlib.import_module("envs._base_task")
     except ImportError as error:
-        raise DreamAvoidError(
-            f"{printed.getvalue()}Cannot import RoboTwin: {error}\nRun `bash script/_install.sh` in {checkout.root}."
-        ) from error
+        raise DreamAvoidError(f"{printed.getvalue()}Cannot import RoboTwin: {error}\nRun: {INSTALL_COMMAND}") from error
 
 
 def _import_file(name: str, path: Path) -> ModuleType:

@@ -4,8 +4,11 @@ Its planner is not deterministic, so a seed is judged once, under a lock, and th
 """
 
 import hashlib
+import logging
 import os
+import shlex
 import traceback
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -15,13 +18,17 @@ from filelock import FileLock, Timeout
 
 from benchmarks.robotwin.assets import object_files, robot_files
 from benchmarks.robotwin.checkout import Checkout
-from benchmarks.robotwin.checks import check_planner, check_versions
+from benchmarks.robotwin.checks import check_versions
+from benchmarks.robotwin.planner import check_planner
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import read_json, write_json
+from dreamavoid_gym.progress import beat
 
 CACHE_VARIABLE = "ROBOTWIN_SEED_CACHE"
 VERDICT_FORMAT = 1
 WAIT_SECONDS = 1800
+
+logger = logging.getLogger("dreamavoid")
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,16 @@ class Verdicts:
     def __init__(self, folder: Path, judge: Callable[[int], Verdict]) -> None:
         self.folder, self._judge = folder, judge
         self._valid: dict[int, bool] = {}
+
+    @property
+    def name(self) -> str:
+        """Differs between caches filled apart, whose verdicts may differ, so that no run mixes their scenes."""
+        path = self.folder / "name.json"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".name.lock", timeout=WAIT_SECONDS):
+            if not path.exists():
+                write_json(path, {"name": f"{self.folder.name}-{uuid.uuid4().hex[:8]}"}, VERDICT_FORMAT)
+        return read_json(path, VERDICT_FORMAT)["name"]
 
     def is_valid(self, seed: int) -> bool | None:
         """Return None for a seed that nobody has judged yet."""
@@ -59,6 +76,7 @@ class Verdicts:
             raise DreamAvoidError(f"Another process has held {error.lock_file} for {WAIT_SECONDS} s. End it.") from None
 
     def _settle(self, seed: int, patience: float) -> None:
+        beat(long_wait=True)  # One reset may judge hundreds of scenes.
         with FileLock(self.folder / f".{seed}.lock", timeout=patience):
             if self._path(seed).exists():
                 return
@@ -72,9 +90,11 @@ class Verdicts:
                 raise DreamAvoidError(
                     f"{cause}RoboTwin's expert crashed on scene seed {seed}. Skipping it could change which scenes are "
                     "tested, so fix the cause and run again. If the fault is this scene's alone, skip it, as "
-                    f"RoboTwin's own script would: mv {draft} {self._path(seed)}"
+                    f"RoboTwin's own script would: {shlex.join(['mv', str(draft), str(self._path(seed))])}"
                 ) from error
             write_json(self._path(seed), asdict(verdict), VERDICT_FORMAT, indent=None)
+            if verdict.rejection:
+                logger.warning("RoboTwin's expert rules out scene seed %d: %s", seed, verdict.rejection)
 
     def _path(self, seed: int) -> Path:
         return self.folder / f"{seed}.json"
