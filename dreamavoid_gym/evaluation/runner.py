@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from dreamavoid_gym.decision import Decision
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation import results
 from dreamavoid_gym.evaluation.actions import SEEDS_WITH_ACTIONS, save_actions
-from dreamavoid_gym.evaluation.episode import play
+from dreamavoid_gym.evaluation.episode import Moment, play
 from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.evaluation.run_record import claim_run, task_settings, wrapped
@@ -22,6 +23,7 @@ from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.survey import check_simulator, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer
+from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
 TROUBLE_SPAN = 10
@@ -73,6 +75,12 @@ def run_episode(setup: Setup, method: str, seed: int, actions: list[np.ndarray] 
     except Exception:  # Counted apart and retried on resume; never a failure of the policy.
         setup.close()
         return replace(labels, error=traceback.format_exc())
+    return summed_up(labels, policy, decisions, moment)
+
+
+def summed_up(
+    labels: EpisodeResult, policy: DreamAvoidWrapper, decisions: list[Decision], moment: Moment
+) -> EpisodeResult:
     interventions = [decision for decision in decisions if decision.intervened]
     return replace(
         labels,

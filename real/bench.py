@@ -1,0 +1,74 @@
+"""The rig as the runner's only worker. The runner still decides what is missing, saves results and resumes."""
+
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import torch
+
+from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.errors import DreamAvoidError, NonFiniteActionError
+from dreamavoid_gym.evaluation.fingerprint import ask_policy
+from dreamavoid_gym.evaluation.record import read_record, write_record
+from dreamavoid_gym.evaluation.results import EpisodeResult
+from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, Job
+from dreamavoid_gym.evaluation.setup import Setup
+from dreamavoid_gym.evaluation.workers import Workers
+from dreamavoid_gym.wrapper import DreamAvoidWrapper
+from real.errors import Hold
+from real.schedule import shuffled
+from real.trial import Trial
+
+VOIDS_FILE = "voided.json"
+
+
+class Bench(Workers):
+    """Everything runs in this process, which has the terminal and the buses."""
+
+    out: Path
+
+    def __init__(self, record_every: int) -> None:
+        super().__init__(1)
+        self._record_every = record_every
+
+    def once(self, work: Callable[[Setup, Any], Any], setup: Setup, job: Any) -> Any:
+        if work is ask_policy:  # It would home the arms for a fingerprint that no second photograph could match.
+            return None
+        [(_, result)] = super().run(work, setup, [job])
+        return result
+
+    def run(self, work: Any, setup: Setup, jobs: Sequence[Any]) -> Generator[tuple[Any, Any], None, None]:
+        """Play the runner's episodes as trials, in place of its `work`."""
+        rig: Any = setup.env.unwrapped
+        if setup.is_light:
+            torch.set_num_threads(1)
+        for method in dict.fromkeys(method for method, _ in jobs):
+            # Before anything moves: a policy that does not fit is refused, and one that compiles does so now.
+            DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method).infer(rig.look())
+        for number, job in enumerate(shuffled(jobs, self.out), 1):
+            rig.operator.tell(f"\nTrial {number} of {len(jobs)}: {rig.instruction}")
+            result, episode = self._play(setup, job)
+            yield job, (result, episode.actions)  # The verdict is saved first: compressing the frames takes a while.
+            episode.save(self.out / "recordings" / quote(result.task, safe="") / result.method / f"{result.seed}.npz")
+
+    def _play(self, setup: Setup, job: Job) -> tuple[EpisodeResult, Episode]:
+        for _ in range(TROUBLE_LIMIT):
+            trial = Trial(setup, *job)
+            try:
+                return trial.play(self._record_every)
+            except BaseException as error:
+                reason = str(error) or type(error).__name__
+                if trial.begun:
+                    void = {"task": setup.task.name, "method": job[0], "seed": job[1], "reason": reason}
+                    write_record(self.out / VOIDS_FILE, {"trials": [*voided(self.out), void]})
+                if not isinstance(error, Hold | NonFiniteActionError):
+                    raise
+        raise DreamAvoidError(
+            f"The arms are holding, and a trial failed to finish {TROUBLE_LIMIT} times in a row: {reason}. "
+            "The same command resumes."
+        )
+
+
+def voided(run: Path) -> list[dict[str, Any]]:
+    return read_record(run / VOIDS_FILE).get("trials", [])
