@@ -40,7 +40,7 @@ def as_latex(table: Table) -> str:
     """Return `table` environments to \\input, as many as it takes to fit the page."""
     columns = [(label, name, False) for name, label in table.methods.items()]
     columns += [(f"{name} (paper)", name, True) for name in table.paper_methods]
-    lines = [r"% \input this file in a document with \usepackage{booktabs}."]
+    lines = [r"% \input this file in a document with \usepackage{booktabs,graphicx}."]
     for across in range(0, len(columns), _PAGE_COLUMNS):
         for down in range(0, len(table.rows), _PAGE_ROWS):
             part = table.rows[down : down + _PAGE_ROWS], columns[across : across + _PAGE_COLUMNS]
@@ -51,13 +51,14 @@ def as_latex(table: Table) -> str:
 def _latex_table(rows: Sequence[Row], columns: Sequence[tuple[str, str, bool]], notes: list[str]) -> Iterator[str]:
     caption = " ".join(["Success (%) and Wilson 95% intervals. Averages pool episodes.", *notes])
     yield rf"\begin{{table}}[htbp]\centering\scriptsize\caption{{{_tex(caption)}}}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{l{'r' * len(columns)}}}\toprule"
     yield " & ".join(["Task", *(_tex(label) for label, _, _ in columns)]) + r" \\ \midrule"
     for row in rows:
         figures = [(row.paper if is_paper else row.ours).get(name) for _, name, is_paper in columns]
         label = rf"\textbf{{{_tex(row.label)}}}" if row.is_average else _tex(row.label)
         yield " & ".join([label, *map(_latex_cell, figures)]) + r" \\"
-    yield r"\bottomrule\end{tabular}\end{table}"
+    yield r"\bottomrule\end{tabular}}\end{table}"
 
 
 def _latex_cell(figures: Figures | None) -> str:

@@ -2,30 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.results import EpisodeResult, load_results
+from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.methods import METHODS
 from dreamavoid_gym.reporting.comparison import compare
 from dreamavoid_gym.reporting.sheet import quoted
 from dreamavoid_gym.reporting.statistics import wilson_interval
 from dreamavoid_gym.reporting.tally import Tallies, Tally, Task, tally_results
 from dreamavoid_gym.reporting.text import format_report
-from dreamavoid_gym.reporting.trials import read_trials
 
-__all__ = ["format_report", "success_figures", "summarise", "summarise_results", "summarise_source"]
+__all__ = ["format_report", "success_figures", "summarise", "summarise_results"]
 
 
 def summarise_results(results: Iterable[EpisodeResult], reference: str | None = None) -> dict[str, Any]:
     """Summarise episodes, comparing every method with `reference`: by default `base`, if it ran."""
     return summarise(tally_results(results), reference)
-
-
-def summarise_source(source: Path, reference: str | None = None) -> dict[str, Any]:
-    """Summarise a run folder or a trials file."""
-    return summarise(tally_results(load_results(source)) if source.is_dir() else read_trials(source), reference)
 
 
 def summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:

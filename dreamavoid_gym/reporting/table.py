@@ -42,11 +42,12 @@ def build_table(summary: Figures, tallies: Tallies, paper: Paper) -> Table:
     methods, tasks = dict(list(method_labels(summary).items())[:MOST_METHODS]), tasks_of(summary)
 
     def row(label: str, pooled: Sequence[Task], is_average: bool) -> Row:
-        ours = {name: [tallies[name][task] for task in pooled if task in tallies[name]] for name in methods}
+        ran_all = [name for name in methods if all(task in tallies[name] for task in pooled)]
+        ours = {name: success_figures([tallies[name][task] for task in pooled]) for name in ran_all}
         counts = paper.counts(pooled)
         shared = [name for name in published.METHODS if counts and all(name in count for count in counts)]
         theirs = {name: success_figures([count[name] for count in counts]) for name in shared}
-        return Row(label, {name: success_figures(found) for name, found in ours.items() if found}, theirs, is_average)
+        return Row(label, ours, theirs, is_average)
 
     groups = defaultdict(list)
     for task in tasks:

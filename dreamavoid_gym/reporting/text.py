@@ -143,7 +143,8 @@ def interval(method: Figures) -> str:
 
 
 def number(value: float | None, template: str, scale: float = 1) -> str:
-    return MISSING if value is None else template.format(value * scale)
+    """The nudge rounds halves away from zero, as the paper does: its 530/800 is 66.3%."""
+    return MISSING if value is None else template.format(value * scale * (1 + 1e-12))
 
 
 def p_value(p: float | None) -> str:

@@ -17,6 +17,7 @@ _OUTCOMES = {
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "all", "all tasks", "overall", "average", "mean"}
 # Spreadsheets write 40 as 40.0 or 40,00. Three zeros are left out: 1.000 may be one or a thousand.
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,20})(?:[.,](?:0{1,2}|0{4,}))?")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def read_trials(path: Path) -> Tallies:
@@ -65,6 +66,8 @@ def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
     name = row.cells[column]
     if not name:
         raise row.bad_cell(column, f"Name the {column} on every row, and delete rows that are not trials.")
+    if _CONTROL.search(name):  # Unseen, it would split one task in two.
+        raise row.bad_cell(column, "Remove the control character or colour code from it.")
     key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
     # A preset keeps its own spelling, which scripts use as a JSON key.
     preset = column == "method" and key in METHODS

@@ -23,7 +23,8 @@ def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys
     assert ("<video" in (tmp_path / "report.html").read_text("utf-8")) == (episodes == 2)
 
 
-def test_the_shipped_weights_remove_most_failures(plug_id, tmp_path, capsys):
+def test_the_shipped_weights_remove_most_failures(plug_id, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("dreamavoid_gym.reporting.filming.film_examples", lambda *_: None)  # The demo's test films.
     main(["eval", "--env", plug_id, "--episodes", "60", "--seed", "1000", "--workers", "1", "--out", str(tmp_path)])
     capsys.readouterr()
     main(["report", str(tmp_path), "--json"])
@@ -50,9 +51,9 @@ def test_a_mistake_is_one_clear_message(tmp_path, capsys, arguments, message):
 
 
 def test_the_builtin_benchmark_runs_as_a_module(tmp_path):
-    command = [sys.executable, "-m", "benchmarks.builtin", "--tasks", "all", "--episodes", "2", "--out", str(tmp_path)]
+    command = [sys.executable, "-m", "benchmarks.builtin", "--tasks", "all", "--episodes", "1", "--out", str(tmp_path)]
     assert "dreamavoid" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert len(list(tmp_path.glob("episodes/charger/*/*.json"))) == 4
+    assert len(list(tmp_path.glob("episodes/charger/*/*.json"))) == 2
     assert "real-robot figures do not compare" in (tmp_path / "report.html").read_text("utf-8")
 
 

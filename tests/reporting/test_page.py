@@ -110,3 +110,8 @@ def test_decision_logs_are_not_held_in_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_500_000  # All hundred logs take 6 MB.
+
+
+def test_a_method_that_skipped_a_task_has_no_average(tmp_path):
+    trials(tmp_path, [("easy", "base", 9, 10), ("hard", "base", 1, 10), ("easy", "mine", 9, 10)])
+    assert r"\textbf{Average} & 50.0 [29.9, 70.1] & -- \\" in (tmp_path / "report.tex").read_text()

@@ -38,6 +38,12 @@ def test_each_benchmark_gets_the_papers_average(env, names, base, da_abl, trials
     assert "da{-}abl (paper)" in as_latex(found) and "arXiv 2605.11750" in as_latex(found)
 
 
+def test_rates_are_rounded_as_the_paper_prints_them():
+    assert "66.3 [62.9, 69.4] & 70.8 [67.5, 73.8]" in as_latex(
+        table(robotwin.ENV_ID, robotwin_tasks.parse_tasks("all"))
+    )
+
+
 def test_a_task_that_the_paper_lacks_takes_its_average_away():
     found = table(robotwin.ENV_ID, ["stamp_seal", "lift_pot"])
     assert published(found, "stamp_seal") == [(63, 100), (79, 100)]

@@ -78,6 +78,7 @@ def test_a_lone_task_may_be_called_all(read):
         (EPISODES + "cup,base,9,10\n", "success is '10'"),
         (EPISODES + "cup,base,9,\x1b[2J\n", r"success is '\\x1b\[2J'"),
         (EPISODES + "cup,base,1E+12,1\n", r"seed is '1E\+12'"),
+        (EPISODES + "\x1b[32mcup,base,9,1\n", "line 5: task is .*control character"),
         (EPISODES + ",base,9,1\n", "line 5: task is blank"),
         (EPISODES + '"cup,base,9,1\ncup,base,10,1\n', "line 5: .*Check its quotes"),
         (EPISODES.encode() + "caf\xe9,base,9,1\n".encode("cp1252"), "line 5: byte 0xe9 .*CSV UTF-8"),
