@@ -20,26 +20,36 @@ class Arm:
         self.lock = threading.Lock()
         self.command: np.ndarray | None = None
         self.engaged = False  # It has been seen to obey, and so must go on doing so.
+        self._squeeze: int | None = None  # The gripper's last command before `forget`.
         self._lag = round(MILLI * control.lag_degrees)
         self._link = Link(config, self.feedback)
 
     def fault(self) -> str | None:
         if fault := self.feedback.fault():
             return f"{self.name} {fault}"
-        if not self.engaged or self.command is None:
+        if not self.engaged or (command := self.command) is None:
             return None
         if not self.feedback.obeys:
             return f"{self.name} has a motor off, or has left MOVE J under CAN control"
-        lags = np.abs(self.command - self.feedback.position())[JOINTS]
+        lags = np.abs(command - self.feedback.position())[JOINTS]
         if lags.max() > self._lag:
             return f"{self.name} does not follow: J{lags.argmax() + 1} is {lags.max() / MILLI:.1f}° from its command"
         return None
 
+    def forget(self) -> None:
+        """Drop the last command. The arm may have been moved since, and a hold must never send it back there."""
+        with self.lock:
+            if self.command is not None:
+                self._squeeze = int(self.command[GRIPPER])
+            self.engaged, self.command = False, None
+
     def wake(self, present: np.ndarray, speed: int) -> None:
         """Ask for power at the present pose, which is set first: the arm may remember an older target."""
         values = present.copy()
-        if self.command is not None and self.feedback.grips:
-            values[GRIPPER] = self.command[GRIPPER]
+        if self.command is not None and self.feedback.powered:
+            values = self.command  # An arm that is told its own reading again and again sags a little each time.
+        elif self._squeeze is not None and self.feedback.grips:
+            values[GRIPPER] = self._squeeze
         self._link.set_joints(values[JOINTS].tolist())
         self._link.enable()
         self.move(values, speed)

@@ -79,10 +79,14 @@ class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
         super().reset(seed=seed)
         self.guard.hold("the environment is being reset", planned=True)
         for arm in self._arms:
-            arm.engaged = False
-        gc.unfreeze()
+            arm.engaged = False  # A motor that went off is no reason not to ask.
+        if self._steps:
+            gc.unfreeze()
+            gc.collect()
         self.look()
         self.operator.allow_homing()
+        for arm in self._arms:
+            arm.forget()
         home = self._home(seed)
         gc.freeze()  # A full collection stops every thread, the watchdog too, for about 0.1 s once torch is loaded.
         with self.holding_on_error():

@@ -64,6 +64,10 @@ class Feedback:
         return np.array([*joints, frames.GRIP.unpack(self._data(frames.GRIPPER_FEEDBACK))[0]])
 
     @property
+    def powered(self) -> bool:
+        return all(frames.DRIVER.unpack(self._data(can_id))[3] & frames.ENABLED for can_id in frames.DRIVERS)
+
+    @property
     def grips(self) -> bool:
         return bool(frames.GRIP.unpack(self._data(frames.GRIPPER_FEEDBACK))[2] & frames.ENABLED)
 
@@ -71,8 +75,7 @@ class Feedback:
     def obeys(self) -> bool:
         """Whether every motor is on and the arm takes MOVE J commands from the bus."""
         mode, _, move, *_ = frames.STATE.unpack(self._data(frames.STATUS))
-        powered = all(frames.DRIVER.unpack(self._data(can_id))[3] & frames.ENABLED for can_id in frames.DRIVERS)
-        return (mode, move) == (frames.CAN_CONTROL, frames.MOVE_J) and powered and self.grips
+        return (mode, move) == (frames.CAN_CONTROL, frames.MOVE_J) and self.powered and self.grips
 
     def _data(self, can_id: int) -> bytes:
         return self._latest.get(can_id, _NEVER)[1]

@@ -11,7 +11,7 @@ import tty
 from dreamavoid_gym.errors import DreamAvoidError
 from real.operators import Operator
 
-ENTER, QUIT = "\n", "q"
+HOME, GO, QUIT = "\n", "g", "q"  # Two keys, or a double tap for homing would also start the policy.
 VERDICTS = {"s": True, "f": False}
 
 
@@ -34,11 +34,11 @@ class Keyboard(Operator):
         self._reader.start()
 
     def allow_homing(self) -> None:
-        self._ask("The arms and grippers will move home, slowly. Clear their way. Enter: go. q: quit.", ENTER)
+        self._ask("The arms and grippers will move home, slowly. Clear their way. Enter: home. q: quit.", HOME)
 
     def set_scene(self, seed: int | None) -> None:
         scene = "the scene" if seed is None else f"scene {seed}"
-        self._ask(f"Set up {scene} and stand clear. Enter: start. Then s: success, f: failure, SPACE: stop.", ENTER)
+        self._ask(f"Set up {scene} and stand clear. g: go. Then s: success, f: failure, SPACE: stop.", GO)
         self._judging = True
 
     def stop(self) -> str | None:

@@ -39,7 +39,7 @@ class Blend:
 
     def __init__(self, steps: int) -> None:
         self._steps, self._left = steps, 0
-        self._offset = np.zeros(7)
+        self._offset: np.ndarray = np.zeros(7)
 
     def start(self, measured: np.ndarray, target: np.ndarray) -> None:
         # Not the grippers: one that squeezes is always wider than its command.

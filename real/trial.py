@@ -24,7 +24,7 @@ class Trial(gym.Wrapper):
     def __init__(self, setup: Setup, method: str, seed: int) -> None:
         rig = setup.env.unwrapped
         assert isinstance(rig, PiperXEnv)
-        self._rig, self._labels = rig, EpisodeResult(setup.task.name, method, seed, None)
+        self.rig, self._labels = rig, EpisodeResult(setup.task.name, method, seed, None)
         self._policy = RealTimeWrapper(setup.policy, setup.checkpoint, method=method, control=rig.config.control)
         super().__init__(self._policy.attach(setup.env))
         self._decisions: list[Decision] = []
@@ -35,7 +35,7 @@ class Trial(gym.Wrapper):
         return self._seen is not None
 
     def play(self, record_every: int) -> tuple[EpisodeResult, Episode]:
-        with self._rig.holding_on_error():
+        with self.rig.holding_on_error():
             episode = record(self, self._policy, self._labels.seed, lambda step: step % record_every == 0)
         end = Moment(len(episode.actions), None, self._seen, {}, episode.success)
         return summed_up(self._labels, self._policy, self._decisions, end), _with_chunks_as_run(episode)
@@ -53,7 +53,7 @@ class Trial(gym.Wrapper):
         try:
             outcome = self.env.step(action)
         except Hold:
-            if not self._rig.operator.blames_policy():
+            if not self.rig.operator.blames_policy():
                 raise
             return self._seen, 0.0, True, False, {"is_success": False, "failed": True}
         self._seen = outcome[0]

@@ -42,6 +42,9 @@ class Stagehand(Operator):
     def blames_policy(self) -> bool:
         return self._person.blames_policy() if self._person else self._world.outcome is False
 
+    def tell(self, message: str) -> None:
+        (self._person.tell if self._person else super().tell)(message)
+
     def close(self) -> None:
         if self._person:
             self._person.close()
