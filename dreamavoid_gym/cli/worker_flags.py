@@ -15,7 +15,7 @@ class WorkerFlags:
     ray: str | None = None
     """Put the workers on this Ray cluster: HOST:PORT or auto. A policy other than small gets one per GPU."""
     hang_seconds: float = 900
-    """An episode is an error once a step or a decision takes this long, or a reset or loading four times as long."""
+    """An episode is an error once a step or a decision takes this long. Resets and loading get longer."""
 
     @cached_property
     def pool(self) -> "Workers":

@@ -18,7 +18,8 @@ from typing import Any
 
 from dreamavoid_gym import progress
 
-LONG_WAIT_FACTOR = 4  # Loading and resets get this many times a step's allowance.
+LONG_WAIT_FACTOR = 4  # Loading and resets get this many times a step's allowance,
+_LEAST_LONG_WAIT = 120  # and at least these seconds, as importing torch on a cold disk is slow however fast a step is.
 _POLL_SECONDS = 0.1
 _CLOSING_SECONDS = 5
 _STEP, _LONG_WAIT = b"step", b"long wait"
@@ -83,7 +84,8 @@ class WorkerProcess:
     def _reply(self) -> bytes:
         message = _LONG_WAIT
         while message in (_STEP, _LONG_WAIT):
-            allowed = self._hang_seconds * (1 if message == _STEP else LONG_WAIT_FACTOR)
+            long_wait = max(self._hang_seconds * LONG_WAIT_FACTOR, _LEAST_LONG_WAIT)
+            allowed = self._hang_seconds if message == _STEP else long_wait
             silence = 0.0  # Counted and not read off a clock, so that a suspended run is not taken for a hung one.
             while not (self._connection.poll(_POLL_SECONDS) or self._stopped) and silence <= allowed:
                 silence += _POLL_SECONDS

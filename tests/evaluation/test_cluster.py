@@ -34,7 +34,8 @@ def cluster():
     with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:  # Its sockets need a short path.
         # Without this file Ray asks cloud providers' metadata services where it runs, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-        for name, value in (LOCAL_ONLY | {"HOME": home}).items():
+        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": uuid.uuid4().hex}
+        for name, value in (LOCAL_ONLY | token | {"HOME": home}).items():
             patch.setenv(name, value)
         port, log = free_port(), Path(home, "log")
         options = f"--head --block --node-ip-address=127.0.0.1 --port={port} --num-cpus=2 --temp-dir={home} "
@@ -46,6 +47,7 @@ def cluster():
             node = subprocess.Popen(command, cwd=home, env=os.environ | variables, stdout=output)
         try:
             commands.wait_for(lambda: node.poll() is not None or "runtime started" in log.read_text())
+            assert node.poll() is None, log.read_text()
             yield f"--ray=127.0.0.1:{port}"
         finally:
             node.terminate()

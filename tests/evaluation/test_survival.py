@@ -1,7 +1,7 @@
 import errno
 import json
 import os
-import tracemalloc
+import weakref
 from contextlib import closing
 
 import commands
@@ -10,7 +10,8 @@ import pytest
 
 from dreamavoid_gym import DreamAvoidError
 from dreamavoid_gym.cli.main import main
-from dreamavoid_gym.evaluation.results import load_result, load_results, result_path
+from dreamavoid_gym.evaluation import results
+from dreamavoid_gym.evaluation.results import load_results, result_path
 from dreamavoid_gym.evaluation.runner import complete_run, evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluation.workers import Workers
@@ -110,8 +111,8 @@ def test_the_policy_is_loaded_once_for_all_tasks_and_stages(tmp_path, log):
 
 def test_each_seed_has_its_own_initial_state_whatever_ran_before_or_where(tmp_path, log):
     """The two tasks differ only in their step limits, so their episodes end at different times."""
-    results = evaluate([unlucky(), unlucky("brief", "mishaps:Brief-v0")], ["base"], range(30), tmp_path / "run", 2)
-    assert {(result.task, result.steps) for result in results} == {("unlucky", 20), ("brief", 7)}
+    played = evaluate([unlucky(), unlucky("brief", "mishaps:Brief-v0")], ["base"], range(30), tmp_path / "run", 2)
+    assert {(result.task, result.steps) for result in played} == {("unlucky", 20), ("brief", 7)}
     resets = [line.split()[1:] for line in log() if line.startswith("reset")]
     assert sorted(int(seed) for seed, _ in resets) == sorted([0, 0, *range(30), *range(30)])  # 0 is also surveyed.
     fresh = mishaps.toys.Landing()
@@ -121,18 +122,15 @@ def test_each_seed_has_its_own_initial_state_whatever_ran_before_or_where(tmp_pa
     assert len({pad for _, pad in resets}) == 30
 
 
-def test_the_runner_holds_no_episodes_in_memory(tmp_path):
-    def peak(episodes):
-        tracemalloc.start()
-        paths = complete_run([unlucky()], ["base"], range(episodes), tmp_path / str(episodes), workers)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size, paths
+def test_the_runner_holds_no_episodes_in_memory(tmp_path, monkeypatch):
+    saved, alive, save = [], [], results.save_result
 
+    def counting(out, result):
+        saved.append(weakref.ref(result))
+        alive.append(sum(reference() is not None for reference in saved))
+        save(out, result)
+
+    monkeypatch.setattr(results, "save_result", counting)
     with closing(Workers(1, hang_seconds=60)) as workers:
-        peak(2)
-        (few, _), (many, paths) = peak(20), peak(320)
-    tracemalloc.start()
-    held = list(map(load_result, paths[20:]))
-    assert len(held) == 300 and many - few < tracemalloc.get_traced_memory()[0] / 3
-    tracemalloc.stop()
+        complete_run([unlucky()], ["base"], range(100), tmp_path, workers)
+    assert len(alive) == 100 and max(alive) < 10

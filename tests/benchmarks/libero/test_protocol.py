@@ -9,6 +9,7 @@ import pytest
 from benchmarks.libero import ENV_ID
 from benchmarks.libero.loading import load_task
 from benchmarks.libero.stock import StockLibero, images_of
+from benchmarks.libero.tasks import TASKS
 
 pytestmark = pytest.mark.libero
 
@@ -66,3 +67,14 @@ def test_fresh_placements_on_a_fixture_match_a_hard_reset():
         env.reset(seed=0)
         env.reset(seed=seed)
         np.testing.assert_allclose(env.unwrapped._scene.data.qpos[9:], expected[9:], atol=1e-4)  # Past the arm.
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_resets_and_steps(task):
+    with gym.make(ENV_ID, task=task, fast_images=True) as env:
+        before, _ = env.reset(seed=0)
+        after, _, terminated, truncated, _ = env.step(np.array([0, 0, 1, 0, 0, 0, -1]))
+        assert after in env.observation_space and not (terminated or truncated)
+    assert after["state"][2] > before["state"][2]
+    assert all(image.std() > 5 for image in after["images"].values())
+    assert " " in after["prompt"] and "_" not in after["prompt"]  # An instruction, not the task's name.
