@@ -26,6 +26,8 @@ class Drawn(toys.Landing):
         self.render_mode, self.fault = render_mode, fault
 
     def step(self, action):
+        if self.fault == "hangs":
+            time.sleep(60)
         return super().step(-action if self.fault == "drifts" else action)
 
     def render(self):
@@ -33,8 +35,6 @@ class Drawn(toys.Landing):
             raise RuntimeError("no <b>display</b>")
         if self.fault == "dies":
             os.kill(os.getpid(), signal.SIGKILL)
-        if self.fault == "hangs":
-            time.sleep(60)
         return self._observation()["pixels"]["top"]
 
 
