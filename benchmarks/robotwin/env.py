@@ -58,9 +58,10 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
         self.cameras_on = True
         self._verdicts = Verdicts(cache_folder(self._checkout, task), lambda seed: self._scene.judge(seed))
         self._episode: Episode | None = None
+        self._signals: Signals | None = None
 
         low, high = (
-            np.tile(np.float32([joint] * 6 + [grip]), 2) for joint, grip in ((-JOINT_LIMIT, 0), (JOINT_LIMIT, 1))
+            np.array(([joint] * 6 + [grip]) * 2, np.float32) for joint, grip in ((-JOINT_LIMIT, 0), (JOINT_LIMIT, 1))
         )
         self.action_space = spaces.Box(low, high)
         self.observation_space = spaces.Dict(
