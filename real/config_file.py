@@ -1,5 +1,6 @@
 """Reading a rig's TOML file. An unknown key is refused, since a misspelt limit would silently not apply."""
 
+import re
 import sys
 from dataclasses import MISSING, fields
 from pathlib import Path
@@ -19,7 +20,7 @@ EXAMPLE = Path(__file__).with_name("rig.toml")
 
 def load_config(path: str | Path) -> RigConfig:
     try:
-        content = tomllib.loads(Path(path).expanduser().read_text("utf-8-sig"))
+        content = _parse(Path(path).expanduser().read_text("utf-8-sig"))
         for section in content:
             check_name("section", section, ("arms", "cameras", "control"))
         arms, cameras = (_table(name, content.get(name, {})) for name in ("arms", "cameras"))
@@ -30,8 +31,17 @@ def load_config(path: str | Path) -> RigConfig:
         )
     except UnicodeDecodeError as error:
         raise DreamAvoidError(f"Cannot use {path}: it is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, tomllib.TOMLDecodeError, DreamAvoidError) as error:
+    except (OSError, DreamAvoidError) as error:
         raise DreamAvoidError(f"Cannot use {path}: {error}") from error
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # Quoted, a no-break space or a curly quote from a word processor can be seen.
+        lines = [ascii(text.split("\n")[int(number) - 1]) for number in re.findall(r"at line (\d+),", str(error))[-1:]]
+        raise DreamAvoidError(": ".join([f"it is not TOML. {error}", *lines])) from error
 
 
 def _table(name: str, value: Any) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def measure() -> dict[str, float]:
             "ratio": np.percentile(periods, 99) / PERIOD,
             "median_ms": 1000 * np.median(periods),
             "periods": len(periods),
-            "trigger_hz": len(polls) / periods.sum(),
+            "trigger_hz": 1 / np.median(np.diff(polls)),
         }
         inline = DreamAvoidWrapper("small", checkpoint, trigger=trigger)
         figures["ratio_with_trigger_inline"] = np.percentile(np.diff(_commands(env, inline, 0)[0]), 99) / PERIOD

@@ -37,7 +37,7 @@ def test_the_left_arm_comes_first_whatever_the_order(tmp_path):
         ("step_degrees = 3.0", "step_degrees = nan", "step_degrees must be a number from 0.1 to 6"),
         ("step_degrees = 3.0", "step_degrees = 300", "step_degrees must be"),
         ("step_degrees = 3.0", "step_degrees = true", "step_degrees must be"),
-        ("step_degrees = 3.0", "step_degrees = 1,5", "line 24"),
+        ("step_degrees = 3.0", "step_degrees = 1,5", "line 24.*= 1,5"),
         ("step_degrees = 3.0", "trigger_hz = 0.5", "trigger_hz must be a number from 1"),
         ("speed_percent = 50", "speed_percent = 0.5", "whole number"),
         ("[control]", "[controls]", "Unknown section"),
