@@ -1,7 +1,6 @@
 """`PiperXEnv`: real arms and cameras with the observations and actions of the built-in tasks."""
 
 import gc
-import string
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -10,7 +9,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
 from dreamavoid_gym.envs.rig import FPS
 from dreamavoid_gym.methods import check_name
@@ -18,6 +16,7 @@ from real.arm import Arm
 from real.camera import Camera
 from real.config import INSTRUCTIONS, RigConfig
 from real.config_file import load_config
+from real.description import describe_rig, spaces_of
 from real.errors import Hold
 from real.guard import Guard, first_fault
 from real.motion import Motion
@@ -26,7 +25,6 @@ from real.sources import Source, open_source
 from real.units import from_wire
 
 _START_SECONDS = 5.0  # A RealSense takes a few to give its first frame.
-_SCORING_CONTROLS = ("step_degrees", "step_gripper_mm", "speed_percent", "blend_steps", "trigger_hz", "episode_seconds")
 
 
 class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
@@ -61,17 +59,7 @@ class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
             opened.callback(self.guard.close)
             self._motion, self._steps = Motion(self._arms, self.guard, rig), 0
             self._opened = opened.pop_all()
-        low, high = (
-            from_wire(bound).astype(np.float32) for bound in (self._motion.limits.low, self._motion.limits.high)
-        )
-        self.action_space = spaces.Box(low, high)
-        images = {name: spaces.Box(0, 255, camera.shape, np.uint8) for name, camera in rig.cameras.items()}
-        letters = frozenset(string.printable + self.instruction)
-        self.observation_space = spaces.Dict(
-            images=spaces.Dict(dict(images)),
-            state=spaces.Box(low - 0.5, high + 0.5),
-            prompt=spaces.Text(max(len(self.instruction), 200), charset=letters),
-        )
+        self.observation_space, self.action_space = spaces_of(rig, self.instruction)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -88,7 +76,7 @@ class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
         for arm in self._arms:
             arm.forget()
         home = self._home(seed)
-        gc.freeze()  # A full collection stops every thread, the watchdog too, for about 0.1 s once torch is loaded.
+        gc.freeze()  # A full collection stops every thread, the watchdog too, for 0.1 s or more once torch is loaded.
         with self.holding_on_error():
             self.guard.release()
             self._motion.go_home(home)
@@ -134,10 +122,7 @@ class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
             raise
 
     def describe(self) -> dict[str, str]:
-        control = ", ".join(f"{name} {getattr(self.config.control, name):g}" for name in _SCORING_CONTROLS)
-        cameras = ", ".join(f"{name} {each.shape[1]}×{each.shape[0]}" for name, each in self.config.cameras.items())
-        homes = ", ".join(f"{side} {(arm.home / 1000).tolist()}" for side, arm in self.config.arms.items())
-        return {"renderer": f"cameras {cameras}", "success": "the operator's word", "control": control, "home": homes}
+        return describe_rig(self.config)
 
     def close(self) -> None:
         self._opened.close()

@@ -26,7 +26,7 @@ def measure() -> dict[str, float]:
     """`ratio` is the 99th-percentile period over 1/30 s, replans included, while a trigger is polled at 10 Hz."""
     torch.set_num_threads(1)
     checkpoint, rig = Checkpoint.load(shipped_checkpoint(BUILTIN_TASKS["charger"])), builtin_rig()
-    polls = []
+    rig, polls = replace(rig, control=replace(rig.control, homing_degrees_per_second=30)), []
 
     def trigger(situation: Situation) -> float:
         """Work with the shipped trigger for as long as the paper's does, and never fire, so as never to be let off."""

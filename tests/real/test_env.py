@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from manual import examples
 
 from real import Hold
 from real.config import RigConfig
@@ -109,3 +110,10 @@ def test_the_operator_judges_at_the_time_limit_or_before(emulated, typist, until
     _, *ending, info = env.step(action + 0.02 * np.eye(14)[0])
     assert (ending, info["is_success"]) == ([0, True, False], False)
     assert info["sent"][0] == pytest.approx(action[0], abs=1e-3)  # That action was not sent.
+
+
+def test_the_manual_s_example_runs(emulated, checkpoint, monkeypatch):
+    monkeypatch.setattr("real.PiperXEnv", lambda *args, **options: emulated(episode_seconds=0.2, trigger_seconds=10))
+    [example], scope = examples("docs/real.md"), {"folder": checkpoint.folder}
+    exec(example.replace('"ws://127.0.0.1:8000", "runs/cup/checkpoint"', '"small", folder'), scope)
+    assert scope["truncated"] and scope["policy"].trigger.polls
