@@ -19,6 +19,8 @@ MEASURES = {
     "intervention": "intervention:measure",
     "libero-loop": "libero_loop:measure",
     "workers": "workers:measure",
+    "memory": "memory:plug",
+    "libero-memory": "memory:libero",
     "control-loop": "control_loop:measure",
 }
 

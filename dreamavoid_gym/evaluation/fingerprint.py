@@ -29,7 +29,7 @@ class Answers:
 
 def ask_policy(setup: Setup, seed: int) -> Answers | None:
     """Sample the policy on an episode's first observation. No action is sent."""
-    policy, chunks = DreamAvoidWrapper(setup.policy, method="base"), []
+    policy, chunks = DreamAvoidWrapper(setup.policy, method="base"), list[np.ndarray]()
     try:
         raw, _ = setup.env.reset(seed=seed)
         for noise in (*range(SAMPLES), 0):
