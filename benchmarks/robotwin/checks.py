@@ -28,7 +28,9 @@ MODULES = {name: name for name in ("h5py", "imageio", "open3d", "six", "toppra",
     "pkg_resources": "'setuptools<81'",
     "yaml": "pyyaml",
 }
-INSTALL_COMMAND = " ".join(["pip install", *(f"'{name}{pin}'" for name, pin in VERSIONS.items()), *MODULES.values()])
+_PINS = [f"'{name}{wanted}'" for name, wanted in VERSIONS.items()]
+# transformers has the trigger's encoder, and brings the client that downloads the assets.
+INSTALL_COMMAND = " ".join(["pip install", *_PINS, *MODULES.values(), "transformers"])
 
 
 def check_checkout() -> str:
