@@ -31,7 +31,7 @@ from dreamavoid_gym.wrapper import DreamAvoidWrapper
 ActorMaker = Callable[[Setup, int], Script | DreamAvoidWrapper]
 Recorded = tuple[bool, bytes]  # An episode's success, and its file.
 
-ATTEMPTS_PER_DEMONSTRATION = 20
+ATTEMPTS_PER_DEMONSTRATION = 50  # GR00T solves SimplerEnv's stack_cube once in 25 tries.
 
 logger = logging.getLogger("dreamavoid")
 
