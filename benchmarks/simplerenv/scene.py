@@ -1,7 +1,9 @@
 """One task in the fork's simulator, built anew for each episode and drawn only on request."""
 
+import functools
 import io
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,12 +30,13 @@ class Scene:
         self._robot, self._shading = ROBOTS[suite_of(task)], sapien.core.render_config
         name, options = ENVIRONMENT_MAP[simulator_name(task)]
         kind = _adapted(REGISTERED_ENVS[name].cls, raster)
+        _lasting_renderer().set_log_level("error")  # It would warn that the simulator's renderer shares its context.
         with NoiseStream(0).as_globals(), redirect_stdout(io.StringIO()):
             self.simulator = kind(**options | _OPTIONS)
         # It has now said what it has to, and would repeat that at every reset.
         self.simulator._engine.set_log_level("critical")
         self._shader = self._shading.camera_shader_dir
-        self.ray_traced: bool = self._shader == "rt"
+        self.ray_traced = Path(self._shader).name == "rt"
         self.steps_per_second: int = self.simulator.control_freq
 
     def reset(self, seed: int) -> None:
@@ -70,6 +73,14 @@ class Scene:
 
     def close(self) -> None:
         self.simulator.close()
+
+
+@functools.cache
+def _lasting_renderer() -> Any:
+    """SAPIEN drops its compiled shaders with its last renderer, so each task would wait for them again."""
+    import sapien.core
+
+    return sapien.core.SapienRenderer(offscreen_only=True)
 
 
 def _adapted(published: Any, raster: bool) -> Any:

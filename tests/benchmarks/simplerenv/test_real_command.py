@@ -16,8 +16,8 @@ from dreamavoid_gym.serving.server import PolicyServer
 pytestmark = [pytest.mark.simplerenv, pytest.mark.usefixtures("checkout")]
 
 
-def run(*flags):
-    command = [sys.executable, "-m", "benchmarks.simplerenv", "--raster", *flags]
+def run(*flags, raster=True):
+    command = [sys.executable, "-m", "benchmarks.simplerenv", *flags, *["--raster"] * raster]
     ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=1500)
     assert ended.returncode == 0, ended.stderr
     return ended
@@ -47,6 +47,14 @@ def test_a_checkpoint_is_learned_and_a_scripts_success_is_counted(tmp_path):
     assert (base.method, base.success, base.interventions) == ("base", True, 0)
     assert (ours.method, ours.error, ours.fallbacks) == ("dreamavoid", None, 0)
     assert ours.interventions
+
+
+def test_a_success_is_counted_under_the_published_protocol(tmp_path):
+    with groot_server(Checkpoint("bridge", push_drawer_shut)) as url:
+        flags = ["--tasks=bridge/close_drawer", "--methods=base", "--episodes=1", f"--out={tmp_path}"]
+        run(f"--policy={url}", *flags, raster=False)
+    assert [result.success for result in load_results(tmp_path)] == [True]
+    assert "ray traced" in (tmp_path / "run.json").read_text()
 
 
 def test_two_workers_play_the_episodes_of_one(tmp_path):

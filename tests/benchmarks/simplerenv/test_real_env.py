@@ -151,6 +151,7 @@ def test_a_drawer_is_ray_traced_by_default(make):
     first, second = (env.reset(seed=0)[0]["video.image_0"].astype(int) for env in (traced, plain))
     assert traced.describe()["renderer"].endswith("ray traced")
     assert 0.5 < np.abs(first - second).mean() < 30
+    assert np.array_equal(traced.reset(seed=0)[0]["video.image_0"], first)
 
 
 def test_the_manuals_example_runs():
