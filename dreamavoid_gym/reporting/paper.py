@@ -57,7 +57,10 @@ class Paper:
         if env.startswith("DreamAvoid/"):
             self._remarks["The built-in tasks are simulated, so the paper's real-robot figures do not compare."] = None
         elif benchmark in _SETTINGS:
-            if changed := [f"{key}={options[key]}" for key, own in _PROTOCOL.items() if options.get(key, own) != own]:
+            changed = [f"{key}={options[key]}" for key, own in _PROTOCOL.items() if options.get(key, own) != own]
+            simulator = setup.get("simulator") or {}
+            changed += [f"stand-in {part}" for part, text in simulator.items() if "stand-in" in str(text).casefold()]
+            if changed:
                 self._remarks[f"The paper's figures do not compare with tasks run with {', '.join(changed)}."] = None
             else:
                 self._keys[task] = benchmark, name

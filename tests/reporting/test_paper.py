@@ -63,3 +63,9 @@ def test_a_task_that_the_paper_lacks_takes_its_average_away():
 def test_another_test_gets_a_reason_and_no_figures(env, names, options, why):
     found = table(env, names, **options)
     assert not found.paper_methods and why in " ".join(found.notes)
+
+
+def test_a_simulator_with_stand_ins_gets_no_figures():
+    task, setup = Task(None, "stamp_seal"), {"env": robotwin.ENV_ID, "simulator": {"planner": "IK, a stand-in"}}
+    paper = Paper([task], {task.name: setup})
+    assert not paper.counts([task]) and "stand-in planner" in paper.remarks[0]
