@@ -28,13 +28,13 @@ class PolledTrigger:
         self._busy_since: float | None = None
         self._failure: str | None = None
         self._latest = self.peak = np.empty(0)  # The peak is each stage's highest score since the last `take`.
-        self.polls = 0
+        self.polls, self.seconds = 0, 0.0  # How many scores it has given, and how long the last took.
 
-    def offer(self, step: int, observation: Any) -> None:
+    def offer(self, step: int, observation: Any, to_score: bool = True) -> None:
         """Hand over a frame, which must not be written to afterwards. Only an episode's first waits for its score."""
         with self._changed:
             self._recent.append((step, observation))
-            self._unseen = True
+            self._unseen = to_score or not self.polls
             if not self._running:
                 self._running = True
                 threading.Thread(target=self._run, name="trigger", daemon=True).start()
@@ -52,11 +52,13 @@ class PolledTrigger:
 
     @torch.no_grad()
     def _run(self) -> None:
+        due = time.monotonic()
         try:
             while recent := self._next_frames():
                 started = time.monotonic()
                 self._keep(to_numpy(self._score(recent)).astype(float).reshape(-1))
-                time.sleep(max(started + self._period - time.monotonic(), 0))
+                self.seconds, due = time.monotonic() - started, max(due + self._period, started)
+                time.sleep(max(due - time.monotonic(), 0))
         except BaseException as error:  # However it dies, the control loop must hear of it.
             with self._changed:
                 self._failure = f"died of {error!r}"

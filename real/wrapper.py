@@ -13,7 +13,10 @@ from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.situation import Situation
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 from real.config import Control
+from real.pacing import PERIOD
 from real.trigger import PolledTrigger, Recent
+
+_MOST_GIVEN_WAY = 0.25  # Of a chunk.
 
 
 class RealTimeWrapper(DreamAvoidWrapper):
@@ -42,7 +45,10 @@ class RealTimeWrapper(DreamAvoidWrapper):
         if trigger:
             if self.interface and not self.step:  # A mismatch has its own error; it is no dead trigger.
                 self.interface.check_observation(read_observation(observation))
-            trigger.offer(self.step, observation)
+            # A poll that overlapped the replan would slow it, as both need the interpreter and often one GPU.
+            steps_needed = trigger.seconds / PERIOD + 1
+            gives_way = len(self.plan) < steps_needed < _MOST_GIVEN_WAY * (self.replan or 0)
+            trigger.offer(self.step, observation, to_score=not gives_way)
         mid_chunk = bool(self.plan)
         action = super().__call__(observation, prior)
         if trigger and mid_chunk and self._calls_for_a_dream(trigger.peak):

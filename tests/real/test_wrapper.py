@@ -77,6 +77,17 @@ def test_a_dead_trigger_stops_the_loop(until, trouble, message):
         until(lambda: policy(SEEN) is None)
 
 
+@pytest.mark.parametrize(("seconds", "skipped"), [(0.05, [0, 22, 23, 24]), (0.5, [])])
+def test_a_poll_gives_way_to_a_replan_unless_it_would_always_have_to(seconds, skipped):
+    policy, offers = wrapped(lambda situation: 0), {}
+    policy.replan, policy.trigger.seconds = 24, seconds
+    policy.trigger.peak = policy.trigger._latest = np.zeros(1)
+    policy.trigger.offer = lambda step, observation, to_score: offers.update({step: to_score})
+    for _ in range(30):
+        policy(SEEN)
+    assert [step for step, to_score in offers.items() if not to_score] == skipped
+
+
 def test_methods_that_watch_for_nothing_start_no_trigger():
     assert wrapped(None, "base").trigger is wrapped(None, "consensus").trigger is None
 
