@@ -47,14 +47,14 @@ def first_evaluator(setup: Setup, seed: int) -> DreamAvoidWrapper:
     return DreamAvoidWrapper(setup.policy, setup.checkpoint, method="da-vanilla")
 
 
-def explorer(setup: Setup, seed: int) -> DreamAvoidWrapper:
+def explorer(setup: Setup, seed: int, when: str = "window") -> DreamAvoidWrapper:
     """Run one widened candidate at random, so that outcomes owe nothing to what some evaluator already believes."""
 
     def propose(prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
         samples = Sampler("sde", policy.settings.noise_level)(prior, count, rng)
         return widen(samples, samples[0], 1, policy.settings.spread, policy.interface, rng)
 
-    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method="random", trigger="window", proposer=propose)
+    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method="random", trigger=when, proposer=propose)
     return policy
 
 

@@ -5,6 +5,7 @@ Every episode and every fit is saved as it goes, so running this again picks up 
 
 import math
 import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 
+from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.record import claim_folder
 from dreamavoid_gym.evaluation.results import checkpoint_files, load_result
@@ -43,6 +45,7 @@ from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, DinoEncoder
 OWN_FOLDERS = ("checkpoint", "demonstrations", "rollouts", "exploration", "scratch")
 LARGEST_SMALL_IMAGE = 128
 WINDOW_SECONDS = 3
+LEAST_TRIGGERED = 0.2  # Share of the rollouts.
 
 
 def train(
@@ -97,6 +100,18 @@ def _dino(choice: str, interface: Interface) -> DinoEncoder | None:
     return None if choice == SMALL else DinoEncoder(interface, choice)
 
 
+def _trigger_is_blind(rollouts: list[Path]) -> bool:
+    """Demonstrations may say little about a policy that moves otherwise, or fails before their critical phase."""
+    fired = sum(Episode.load(path, images=False).intervened.any() for path in rollouts)
+    if blind := bool(fired < LEAST_TRIGGERED * len(rollouts)):
+        print(
+            f"The trigger fired in {fired} of {len(rollouts)} rollouts. So every decision is explored, "
+            "and the trigger learns again from the policy's own contacts.",
+            file=sys.stderr,
+        )
+    return blind
+
+
 @dataclass
 class _Run:
     setup: Setup
@@ -128,8 +143,15 @@ class _Run:
         settings = Settings(proposal.candidates, proposal.noise_level, window_steps=window)
         first = self._publish(self.out / "scratch" / "first", models, settings)
 
+        collect = partial(self._roll_out, first, interface.replan)
+        rollouts = collect("rollouts", collection.first_evaluator, recipe.rollouts)
+        blind = _trigger_is_blind(rollouts)
+        explorer = partial(collection.explorer, when="always" if blind else "window")
+        lived = reader.read(rollouts + collect("exploration", explorer, recipe.explorations), taught)
+        if blind:
+            models["trigger"] = train_trigger(self._trainer("retrigger"), lived[0], reader, lead, recipe.trigger_steps)
+
         # All three learn from the same episodes, so that comparing them compares methods and not data.
-        lived = reader.read(self._roll_out(first, interface.replan), taught)
         models["da-abl"] = train_progress_evaluator(self._trainer("da-abl"), *lived, vanilla, steps)
         models["gpc-rank"] = train_last_frame_evaluator(self._trainer("gpc-rank"), *lived, encoder, steps)
         models["dreamavoid"] = train_outcome_evaluator(
@@ -146,16 +168,13 @@ class _Run:
         collector = collection.Collector(self.setup, actor, folder, stride, phases, self.simulator)
         return collector.collect_successes(self.recipe.demonstrations, seeds, self.workers)
 
-    def _roll_out(self, checkpoint: Path, replan: int) -> list[Path]:
-        setup, paths = replace(self.setup, checkpoint_folder=checkpoint), []
+    def _roll_out(
+        self, checkpoint: Path, replan: int, purpose: str, actor: collection.ActorMaker, count: int
+    ) -> list[Path]:
+        setup = replace(self.setup, checkpoint_folder=checkpoint)
         phases = frozenset((dream_offsets(replan, self.recipe.dream_frames) % replan).tolist())
-        for purpose, actor, count in (
-            ("rollouts", collection.first_evaluator, self.recipe.rollouts),
-            ("exploration", collection.explorer, self.recipe.explorations),
-        ):
-            collector = collection.Collector(setup, actor, self.out / purpose, replan, phases, self.simulator)
-            paths += collector.collect(learning_seeds(purpose, self.seed)[:count], self.workers)
-        return paths
+        collector = collection.Collector(setup, actor, self.out / purpose, replan, phases, self.simulator)
+        return collector.collect(learning_seeds(purpose, self.seed)[:count], self.workers)
 
     def _validate(self, models: dict[str, Model], name: str, method: str, settings: Settings) -> Outcomes:
         folder = self.out / "scratch" / name

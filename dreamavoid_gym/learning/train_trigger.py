@@ -1,4 +1,4 @@
-"""Training the trigger on demonstrations, with onsets a fixed lead before each stage's contact."""
+"""Training the trigger, with onsets a fixed lead before each stage's contact."""
 
 from torch import Tensor
 

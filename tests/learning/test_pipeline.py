@@ -100,3 +100,11 @@ def test_a_crashed_episode_is_left_out_and_many_stop_training(tmp_path, monkeypa
 def test_demonstrations_hold_every_frame_that_acting_would_use(tmp_path):
     train(Task("landing", toys.LANDING), PILOT, tmp_path, TINY)
     assert {5, 10, 15} <= set(Episode.load(next((tmp_path / "demonstrations").iterdir())).frame_steps)
+
+
+def test_a_policy_that_fails_before_the_demonstrated_phase_still_gets_a_trigger(plug_id, tmp_path, capsys):
+    task, policy = Task("plug", plug_id), "python:toys.reckless_arm"
+    checkpoint = train(task, policy, tmp_path / "train", replace(TINY, rollouts=5, explorations=10, trigger_steps=150))
+    assert "The trigger fired in 0 of 5 rollouts" in capsys.readouterr().err
+    results = evaluate([Setup(task, policy, checkpoint)], ["dreamavoid"], range(3), tmp_path / "run")
+    assert all(result.interventions for result in results)

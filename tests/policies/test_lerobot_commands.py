@@ -21,7 +21,7 @@ def test_a_trained_diffusion_policy_goes_through_train_and_eval(plug_id, tmp_pat
     common = ["--env", plug_id, "--policy", f"lerobot:{tmp_path / 'policy'}"]
     counts = [f"--{name}=3" for name in ("demonstrations", "rollouts", "explorations", "validations")]
     steps = [f"--{name}-steps=40" for name in ("encoder", "trigger", "evaluator", "perception")]
-    main(["train", *common, *counts, *steps, "--onset-seconds=10", "--out", str(tmp_path / "run")])
+    main(["train", *common, *counts, *steps, "--out", str(tmp_path / "run")])
     checkpoint = tmp_path / "run" / "checkpoint"
     assert json.loads((checkpoint / "checkpoint.json").read_text())["trained_for"]["policy"].startswith("lerobot:")
 

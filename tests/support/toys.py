@@ -59,6 +59,15 @@ def still_pilot(observation):
     return np.zeros((HORIZON, 2))
 
 
+def reckless_arm(observation):
+    """Drives the plug task's right arm into the table within its first chunk."""
+    from dreamavoid_gym.envs import piperx
+
+    poses = np.tile(piperx.to_tool_space(observation["state"].astype(float)), (24, 1))
+    poses[:, 9] -= np.linspace(0, np.random.uniform(0.2, 0.25), 24)
+    return piperx.to_joint_space(poses)
+
+
 def broken_pilot(observation):
     return np.full((HORIZON, 2), np.nan)
 
