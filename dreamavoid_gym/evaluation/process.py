@@ -23,6 +23,7 @@ _LEAST_LONG_WAIT = 120  # and at least these seconds, as importing torch on a co
 _POLL_SECONDS = 0.1
 _CLOSING_SECONDS = 5
 _STEP, _LONG_WAIT = b"step", b"long wait"
+_UNGUARDED = ' Each worker imports your script, so a script must start its run under `if __name__ == "__main__":`.'
 _STATION = "dreamavoid_gym.evaluation.station"  # By name, as a Ray actor that only watches needs no torch.
 
 
@@ -62,7 +63,8 @@ class WorkerProcess:
             except (EOFError, OSError):
                 code = self._end(patience=1)
                 cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-                return pickle.dumps(Lost(f"The worker process died ({cause}), from a crash or lack of memory."))
+                hint = _UNGUARDED if code == 1 else ""
+                return pickle.dumps(Lost(f"The worker process died ({cause}), from a crash or lack of memory.{hint}"))
 
     def stop(self) -> None:
         """Abandon the job in hand, or else let the simulator close. Any thread may call this."""

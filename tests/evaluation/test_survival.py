@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 import weakref
 from contextlib import closing
 
@@ -134,3 +136,11 @@ def test_the_runner_holds_no_episodes_in_memory(tmp_path, monkeypatch):
     with closing(Workers(1, hang_seconds=60)) as workers:
         complete_run([unlucky()], ["base"], range(100), tmp_path, workers)
     assert len(alive) == 100 and max(alive) < 10
+
+
+def test_a_script_without_a_main_guard_is_told_so(tmp_path):
+    script = tmp_path / "script.py"
+    arguments = ["eval", f"--env={mishaps.UNLUCKY}", f"--policy={mishaps.PILOT}", f"--out={tmp_path / 'run'}"]
+    script.write_text(f"from dreamavoid_gym.cli.main import main\nmain({arguments})")
+    said = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=90).stderr
+    assert '__name__ == "__main__"' in said.splitlines()[-1]
