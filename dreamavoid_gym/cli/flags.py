@@ -35,7 +35,9 @@ class RunFlags(WorkerFlags):
         return [check_name("method", name, METHODS) for name in dict.fromkeys(names)]
 
     def default_home(self, name: str) -> Path:
-        return Path("runs", folder_name(name), folder_name(self.policy)[-100:])
+        from dreamavoid_gym.evaluation.setup import policy_name
+
+        return Path("runs", folder_name(name), folder_name(policy_name(self.policy))[-100:])
 
     def training_folder(self, setup: "Setup", home: Path) -> Path:
         """Return where a task's checkpoint is learned. Without --out, each policy behind one name gets its own."""

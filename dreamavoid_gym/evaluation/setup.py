@@ -23,6 +23,7 @@ class Task:
     proposal: Proposal = field(default_factory=Proposal)  # What training puts in the checkpoint by default.
     stock_keys: dict[str, str] = field(default_factory=dict)  # The `keys` and `layout` for openpi's own server.
     stock_layout: str = "hwc"
+    replan: int | None = None  # The protocol's, for when neither the policy nor a checkpoint says.
 
     def make(self, **kwargs: Any) -> gym.Env:
         search_working_folder()
@@ -34,6 +35,13 @@ class Task:
                 f"Cannot make the environment {self.env_id!r}: {error} "
                 "(One that a module of yours registers is named MODULE:ID.)"
             ) from error
+
+
+def policy_name(spec: str) -> str:
+    """Return the SPEC as a run records it. A timeout changes no result, so a stalled run may resume with another."""
+    address, _, query = spec.partition("?")
+    options = "&".join(option for option in query.split("&") if not option.startswith("timeout="))
+    return f"{address}?{options}" if options else address
 
 
 @dataclass
@@ -56,7 +64,7 @@ class Setup:
 
     @property
     def names(self) -> dict[str, Any]:
-        return {"env": self.task.env_id, "options": self.task.env_kwargs, "policy": self.policy_spec}
+        return {"env": self.task.env_id, "options": self.task.env_kwargs, "policy": policy_name(self.policy_spec)}
 
     @property
     def is_light(self) -> bool:

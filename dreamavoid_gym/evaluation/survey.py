@@ -12,7 +12,7 @@ from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.fingerprint import Answers, answers_differ, ask_policy, policy_digest, weights_folder
 from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.record import differences, read_record, write_record
-from dreamavoid_gym.evaluation.setup import Setup
+from dreamavoid_gym.evaluation.setup import Setup, policy_name
 from dreamavoid_gym.evaluation.workers import Workers
 from dreamavoid_gym.simulator import Described
 
@@ -63,8 +63,9 @@ def policy_change(folder: Path, setups: Sequence[Setup], surveys: Sequence[Surve
     """Return how the policy differs from the one that worked in `folder`, if it is seen to."""
     stored = read_record(folder / POLICY_FILE)
     for setup, found in zip(setups, surveys, strict=True):
-        if stored.get("spec", setup.policy_spec) != setup.policy_spec:
-            return f"it was {stored['spec']} and is now {setup.policy_spec}"
+        spec = policy_name(setup.policy_spec)
+        if stored.get("spec", spec) != spec:
+            return f"it was {stored['spec']} and is now {spec}"
         if stored.get("files", found.files) != found.files:
             return f"the files of {setup.policy_spec} have changed"
         old = stored.get("answers", {}).get(setup.task.name)
@@ -84,6 +85,7 @@ def claim_policy(folder: Path, setups: Sequence[Setup], surveys: Sequence[Survey
             file=sys.stderr,
         )
     answers = {setup.task.name: asdict(one.answers) for setup, one in zip(setups, surveys, strict=True) if one.answers}
-    record = {"spec": setups[0].policy_spec, "files": surveys[0].files, "answers": answers | stored.get("answers", {})}
+    spec = policy_name(setups[0].policy_spec)
+    record = {"spec": spec, "files": surveys[0].files, "answers": answers | stored.get("answers", {})}
     if record != stored:
         write_record(folder / POLICY_FILE, record, indent=None)

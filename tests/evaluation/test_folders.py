@@ -129,3 +129,11 @@ def test_a_policys_folder_is_known_by_its_weights(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"second")
     assert policy_digest(specs[0]) not in {*first, None}
     assert policy_digest("lerobot:someone/on-the-hub") is None
+
+
+def test_a_run_resumes_with_a_longer_timeout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with PolicyServer(policy=mishaps.PILOT, port=0) as server:
+        cut_short(server.url, monkeypatch)
+        bare(f"{server.url}?timeout=300")
+    assert episodes_by_folder() == {"seed-0": 8}
