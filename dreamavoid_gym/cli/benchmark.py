@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
@@ -31,8 +31,11 @@ class Benchmark(RunFlags):
         self.method_names(), evaluation_seeds(self.seed, self.episodes)  # Refuse a typo before training.
         if problems := [finding.detail for finding in examine(name, self.policy) if not finding.ok]:
             raise DreamAvoidError("\n".join(problems))
+        tasks = [replace(task, replan=recipe.replan) for task in tasks]
         spec, home = self._with_stock_keys(tasks[0]), self.default_home(name)
         checkpoints = {task.name: self._ready_checkpoint(task, len(tasks)) for task in tasks}
+        if any(checkpoints.values()):
+            self._note_unused_options(recipe)
         if self.policy == "small" or any(METHODS[method].is_learned for method in self.method_names()):
             training = (self.out or home) / "training"
             lacking = [Setup(task, spec, None) for task in tasks if not checkpoints[task.name]]
@@ -72,14 +75,22 @@ class Benchmark(RunFlags):
             raise DreamAvoidError(f"A checkpoint serves one task and --tasks names {tasks}, but there is no {own}.")
         return own if own.is_dir() else self.checkpoint
 
+    def _note_unused_options(self, recipe: Recipe) -> None:
+        usual = vars(getattr(type(self), "recipe", recipe))
+        if given := [f"--{name.replace('_', '-')}" for name, value in vars(recipe).items() if value != usual[name]]:
+            print(
+                f"Note: the checkpoint keeps its own settings. Only training reads {', '.join(given)}.", file=sys.stderr
+            )
+
     def _print_plan(self, untrained: list[str], recipe: Recipe, folder: Path) -> None:
         if untrained:
+            shortcut = "" if self.policy == "small" else " --methods base needs no checkpoint."
             print(
                 f"No checkpoint for {', '.join(untrained)}. The plan, for each of them:\n"
                 f"  1. Record {recipe.demonstrations} successes, from the task's script or else from the policy.\n"
                 f"  2. Record {recipe.rollouts + recipe.explorations} rollouts of the policy, and learn from them.\n"
                 f"  3. Validate on 4 x {recipe.validations} episodes. None of these seeds or scenes is a test's.\n"
                 f"  4. Test {', '.join(self.method_names())} on {self.episodes} episodes each.\n"
-                f"Work is kept in {folder}, and the same command resumes. --methods base needs no checkpoint.",
+                f"Work is kept in {folder}, and the same command resumes.{shortcut}",
                 file=sys.stderr,
             )

@@ -24,9 +24,11 @@ class Doctor:
     """Print JSON."""
 
     def run(self) -> None:
-        from dreamavoid_gym.checks import BENCHMARKS, core_versions, examine, usual_policy
+        from dreamavoid_gym.checks import BENCHMARKS, SERVERS, core_versions, examine, usual_policy
 
         needed = check_name("benchmark", self.benchmark or "builtin", BENCHMARKS)
+        if self.policy and not self.policy.startswith(SERVERS):
+            print(f"Note: {self.policy} is not checked. A server starts with {', '.join(SERVERS)}.", file=sys.stderr)
         with redirect_stdout(sys.stderr):  # Simulators print as they load.
             found = {
                 name: examine(name, self.policy or usual_policy(name) if name == needed else None)

@@ -15,7 +15,10 @@ from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 
 def wrapped(setup: Setup, method: str) -> DreamAvoidWrapper:
-    return DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method)
+    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method)
+    if not (setup.checkpoint or setup.policy.replan):
+        policy.replan = setup.task.replan or policy.replan
+    return policy
 
 
 def task_settings(setup: Setup, methods: Sequence[str], seed: int, workers: Workers) -> dict[str, Any]:

@@ -125,8 +125,8 @@ def _check_options(name: str, options: dict[str, Any], load: Callable[..., Any])
 def _small(checkpoint: str | Path | None) -> Policy:
     if checkpoint is None or not Path(checkpoint, POLICY_FOLDER).is_dir():
         raise DreamAvoidError(
-            f"The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "
-            f"{checkpoint} is not one."
+            "The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "
+            + (f"{checkpoint} is not one." if checkpoint else "none was given.")
         )
     return read_models(Path(checkpoint, POLICY_FOLDER), [SmallPolicy])[0][SMALL]
 

@@ -6,9 +6,10 @@ import pytest
 import toys
 
 from benchmarks.builtin import checks
+from benchmarks.builtin.__main__ import Builtin
 from dreamavoid_gym import DreamAvoidError
 from dreamavoid_gym.cli.benchmark import Benchmark
-from dreamavoid_gym.cli.main import main
+from dreamavoid_gym.cli.main import main, run_command
 from dreamavoid_gym.evaluation.results import load_results
 from dreamavoid_gym.evaluation.setup import Task
 from dreamavoid_gym.learning.recipe import Recipe
@@ -66,3 +67,23 @@ def test_doctor_lists_every_benchmark_and_fails_only_for_the_one_asked(silent_ad
     with pytest.raises(SystemExit) as stop:
         main(["doctor", "builtin", "--policy", silent_address])
     assert stop.value.code == 1 and "FAIL  server" in capsys.readouterr().out
+    main(["doctor", "builtin", "--policy", silent_address.removeprefix("ws://")])
+    assert "is not checked" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("query", "interval"), [("", 2), ("?replan=4", 4)])
+def test_base_alone_replans_as_the_protocol_says_unless_the_policy_does(query, interval, tmp_path):
+    with PolicyServer(toys.shaky_pilot, port=0) as server:
+        command = Benchmark(policy=server.url + query, methods="base", episodes=1, out=tmp_path)
+        command.run_tasks("builtin", TASKS[:1], replace(TINY, replan=2))
+    [result] = load_results(tmp_path)
+    assert [decision["step"] for decision in result.decisions] == list(range(0, 20, interval))
+    assert json.loads((tmp_path / "run.json").read_text())["task near"]["replan"] == interval
+
+
+def test_training_options_beside_a_ready_checkpoint_are_pointed_out(monkeypatch, capsys):
+    monkeypatch.setattr(Builtin, "run_and_report", lambda *_: None)
+    run_command(Builtin, [])
+    assert "Only training reads" not in capsys.readouterr().err
+    run_command(Builtin, ["--noise-level=0.9"])
+    assert "Only training reads --noise-level." in capsys.readouterr().err
