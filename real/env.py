@@ -81,7 +81,7 @@ class PiperXEnv(gym.Env[dict[str, Any], np.ndarray]):
             self.guard.release()
             self._motion.go_home(home)
             self.guard.require_clear()
-            self.guard.hold("the scene is being set up", planned=True)
+            self.guard.bar("the scene is being set up")
             self.operator.set_scene(seed)
             self.guard.release()
             self._steps = 0

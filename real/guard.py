@@ -73,6 +73,11 @@ class Guard:
         if not planned:
             self._tell(f"HOLDING: {reason}.")
 
+    def bar(self, reason: str) -> None:
+        """Let no more commands through, but let the arms finish the last one: a hold would stop them short of it."""
+        with self._switching:
+            self.reason = self.reason or reason
+
     def close(self) -> None:
         self.hold("the environment is closed", planned=True)
         with self._switching:

@@ -51,9 +51,10 @@ def test_homing_is_slow_and_starts_where_the_arm_is(emulated, plug):
     seen, _ = env.reset(seed=1)
     times, commands = joint_commands(env.world.arms["right"].log)
     assert commands[0] / 1000 == pytest.approx(np.degrees(start[7:13]), abs=0.1)
-    assert np.abs(np.diff(commands[:-1], axis=0)).max() <= 501
+    assert np.abs(np.diff(commands, axis=0)).max() <= 501
     assert 5 < np.ptp(commands, axis=0).max() / 1000 < 16 * np.ptp(times)
-    assert seen["state"] == pytest.approx(plug.reset(seed=1)[0]["state"], abs=0.01)
+    assert seen["state"] == pytest.approx(plug.reset(seed=1)[0]["state"], abs=0.001)
+    assert commands[-1] / 1000 == pytest.approx(np.degrees(plug.unwrapped.data.ctrl[7:13]), abs=0.001)
 
 
 def test_the_stop_key_ends_homing(emulated, typist):
