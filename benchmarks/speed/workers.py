@@ -13,7 +13,8 @@ from dreamavoid_gym.evaluation.runner import complete_run
 from dreamavoid_gym.evaluation.setup import Setup, Task
 
 METHODS = ("base", "dreamavoid")
-SEEDS = range(50)
+SEEDS = range(500)
+SHORT_SEEDS = range(50)
 TURNS = 3
 
 
@@ -23,9 +24,18 @@ def measure() -> dict[str, float]:
     Importing torch, which a command does once however many workers it has, is left out.
     """
     _seconds(1, SEEDS[:1])
-    one, two = np.median([[_seconds(workers, SEEDS) for workers in (1, 2)] for _ in range(TURNS)], axis=0).tolist()
+    (one, two), (short_one, short_two) = _one_and_two(SEEDS), _one_and_two(SHORT_SEEDS)
     episodes = len(SEEDS) * len(METHODS)
-    return {"ratio": one / two, "one_worker_per_second": episodes / one, "two_workers_per_second": episodes / two}
+    return {
+        "ratio": one / two,
+        "short_ratio": short_one / short_two,
+        "one_worker_per_second": episodes / one,
+        "two_workers_per_second": episodes / two,
+    }
+
+
+def _one_and_two(seeds: range) -> list[float]:
+    return np.median([[_seconds(workers, seeds) for workers in (1, 2)] for _ in range(TURNS)], axis=0).tolist()
 
 
 def _seconds(workers: int, seeds: range) -> float:

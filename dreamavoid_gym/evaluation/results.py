@@ -1,7 +1,7 @@
 """A run folder: `run.json` for the settings, and one JSON file for each finished episode."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -35,7 +35,7 @@ def result_path(run: Path, task: str, method: str, seed: int) -> Path:
 
 
 def save_result(run: Path, result: EpisodeResult) -> None:
-    write_json(result_path(run, result.task, result.method, result.seed), asdict(result), RESULTS_FORMAT, indent=None)
+    write_json(result_path(run, result.task, result.method, result.seed), vars(result), RESULTS_FORMAT, indent=None)
 
 
 def load_result(path: Path) -> EpisodeResult:
