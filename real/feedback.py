@@ -35,7 +35,8 @@ class Feedback:
             return
         # A frame that waited in a queue is as old as its arrival, not as its reading.
         arrived, data = time.monotonic() - max(time.time() - frame.timestamp, 0), bytes(frame.data)
-        self._latest[frame.arbitration_id] = arrived, data
+        if not _is_garbled(frame.arbitration_id, data):
+            self._latest[frame.arbitration_id] = arrived, data
         if complaint := _complaint(frame.arbitration_id, data):
             self.raise_alarm(complaint)
 
@@ -79,6 +80,13 @@ class Feedback:
 
     def _data(self, can_id: int) -> bytes:
         return self._latest.get(can_id, _NEVER)[1]
+
+
+def _is_garbled(can_id: int, data: bytes) -> bool:
+    """The SDK's own reader drops these readings too. If they go on, the id is stale."""
+    if can_id in frames.JOINT_FEEDBACK:
+        return max(map(abs, frames.PAIR.unpack(data))) > frames.GARBLED_ANGLE
+    return can_id == frames.GRIPPER_FEEDBACK and abs(frames.GRIP.unpack(data)[0]) > frames.GARBLED_WIDTH
 
 
 def _complaint(can_id: int, data: bytes) -> str | None:

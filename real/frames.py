@@ -14,6 +14,7 @@ PAIR = Struct(">ii")
 GRIP = Struct(">ihBB")  # Width, effort, code or flags, set-zero.
 STATE = Struct(">BBBBBBH")  # Control mode, status, move mode, teaching, motion, trajectory, error bits.
 DRIVER = Struct(">HhbBH")  # Voltage, two temperatures, flags, current.
+GARBLED_ANGLE, GARBLED_WIDTH = 3_000_000, 150_000  # Feedback beyond these is no reading.
 
 STANDBY, CAN_CONTROL = 0, 1
 MOVE_J = 1

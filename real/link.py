@@ -84,15 +84,18 @@ def _connect(config: ArmConfig) -> Any:
     # The SDK keeps one instance per channel, with its first caller's options. Its own limits stay off: they are
     # the Piper's, not the PiperX's.
     sdk = type("Unshared", (interface,), {"_instances": {}})(config.channel, judge_flag=False, can_auto_init=False)
-    failure = DreamAvoidError(f"Cannot open the {config.bus} channel {config.channel}. See CAN set-up in docs/real.md.")
+    advice = "Check its path, and pip install pyserial" if config.bus == "slcan" else "See CAN set-up in docs/real.md"
+    failure = DreamAvoidError(f"Cannot open the {config.bus} channel {config.channel}. {advice}.")
     try:
         sdk.CreateCanBus(config.channel, bustype=config.bus)
-    except ConnectionError as error:
+        # With one handle, any command that is heard came from someone else. On Linux the SDK opens two, and shutting
+        # only one would take a serial adapter off the bus: so shut both, and open one.
+        port = sdk.GetCanBus()
+        port.Close()
+        port._share_bus_between_rx_tx = True
+        port.Init()
+    except OSError as error:
         raise failure from error
-    port = sdk.GetCanBus()
     if port.recv_bus is None:  # It keeps some failures to itself.
         raise failure
-    if port.send_bus is not port.recv_bus:  # With one handle, any command that is heard came from someone else.
-        port.send_bus.shutdown()
-        port.send_bus = port.recv_bus
     return sdk

@@ -183,7 +183,7 @@ def test_a_channel_has_one_owner(channel, tmp_path, monkeypatch):
 
 def test_an_adapter_that_cannot_be_opened_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with pytest.raises(DreamAvoidError, match="Cannot open the slcan channel"):
+    with pytest.raises(DreamAvoidError, match=r"Cannot open the slcan channel .* pyserial"):
         Arm("left", ArmConfig(str(tmp_path / "tty"), (0,) * 6, 0, bus="slcan"), QUICK)
 
 
@@ -213,3 +213,29 @@ def test_an_arm_moved_between_trials_is_not_sent_back_and_waking_does_not_follow
     arm.wake(POSE + 2000, 20), arm.wake(POSE + 1900, 20)
     firmware.advance(0)
     assert firmware.target.tolist() == [*POSE[:6] + 2000, POSE[6]]  # The gripper squeezes as before.
+
+
+@pytest.mark.parametrize("index", [0, 6])
+def test_a_garbled_reading_that_the_sdk_drops_is_stale_and_not_believed(sdk, arm, reporting, index):
+    reporting(lambda: not arm.fault() and sdk.GetArmGripperMsgs().gripper_state.grippers_angle)
+    reporting(lambda: arm.fault() or arm.feedback.position()[index] > 10**6, POSE + 10**9 * np.eye(7)[index])
+    theirs = sdk.GetArmJointMsgs().joint_state.joint_1, sdk.GetArmGripperMsgs().gripper_state.grippers_angle
+    assert theirs == (POSE[0], POSE[6])
+    assert arm.feedback.position().tolist() == POSE.tolist()
+
+
+def test_no_handle_is_shut_after_the_one_in_use_is_opened(channel, monkeypatch):
+    """Shutting any handle of a serial adapter takes the adapter off the bus."""
+    from can.interfaces.virtual import VirtualBus
+
+    events = []
+    for name in ("__init__", "shutdown"):
+
+        def logged(*args, name=name, method=getattr(VirtualBus, name), **options):  # noqa: B008
+            events.append(name)
+            return method(*args, **options)
+
+        monkeypatch.setattr(VirtualBus, name, logged)
+    with closing(Arm("left", ArmConfig(channel, (0,) * 6, 0, bus="virtual"), QUICK)) as arm:
+        assert events[-1] == "__init__"
+        assert arm._link._port.send_bus is arm._link._port.recv_bus
