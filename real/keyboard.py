@@ -1,11 +1,13 @@
 """The operator at the terminal. Keys are read by their own thread, so the stop key works whatever else is stuck."""
 
 import atexit
+import math
 import os
 import queue
 import select
 import termios
 import threading
+import time
 import tty
 
 from dreamavoid_gym.errors import DreamAvoidError
@@ -18,6 +20,8 @@ VERDICTS = {"s": True, "f": False}
 class Keyboard(Operator):
     """Between prompts, `s` and `f` end the episode, and every other key is a stop key."""
 
+    calm_seconds = 1.0  # A key that starts the arms counts only this long after the key before it.
+
     def __init__(self, descriptor: int = 0) -> None:
         if not os.isatty(descriptor):
             raise DreamAvoidError("The arms move only with an operator at a terminal, and standard input is not one.")
@@ -28,7 +32,8 @@ class Keyboard(Operator):
         self._choices = ""  # The keys that answer the open prompt.
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._closing = threading.Event()
-        tty.setcbreak(descriptor)
+        self._last_key = -math.inf
+        _pass_every_key(descriptor)
         atexit.register(self.close)
         self._reader = threading.Thread(target=self._read, name="keyboard", daemon=True)
         self._reader.start()
@@ -87,10 +92,22 @@ class Keyboard(Operator):
     def _take(self, typed: str) -> None:
         """Only a lone key answers or judges: a paste must not start the arms, nor an arrow key's letter count."""
         key = typed if len(typed) == 1 else "?"
-        if key in self._choices:
+        # Enter may be a stop key pressed twice or held down, or follow a verdict out of habit.
+        hasty = key in (HOME, GO) and time.monotonic() - self._last_key < self.calm_seconds
+        self._last_key = time.monotonic()
+        if key in self._choices and not hasty:
             self._choices, self._stop, self._verdict = "", None, None
             self._answers.put(key)
         elif key in VERDICTS and self._judging:
             self._verdict = VERDICTS[key]
         else:
             self._stop = "the operator pressed a stop key"
+
+
+def _pass_every_key(descriptor: int) -> None:
+    """Ctrl-S would freeze the screen while the arms go on, and Ctrl-Z the process, with no hold."""
+    tty.setcbreak(descriptor)
+    mode = termios.tcgetattr(descriptor)
+    mode[tty.IFLAG] &= ~termios.IXON
+    mode[tty.CC][termios.VSUSP] = os.fpathconf(descriptor, "PC_VDISABLE")
+    termios.tcsetattr(descriptor, termios.TCSANOW, mode)

@@ -43,6 +43,8 @@ def until():
 class Typist(Keyboard):
     """The real keyboard on a pseudo-terminal. It types `replies` at the prompts, in turn."""
 
+    calm_seconds = 0
+
     def __init__(self):
         self.master, self.slave = os.openpty()
         self.replies, self.told = [], []

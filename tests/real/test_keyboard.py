@@ -21,7 +21,7 @@ def test_what_was_typed_before_a_question_does_not_answer_it(typist, until, earl
         typist.allow_homing()
 
 
-@pytest.mark.parametrize("key", [" ", "\x1b", "\n", "q", "\x1b[F"])
+@pytest.mark.parametrize("key", [" ", "\x1b", "\n", "q", "\x1b[F", "\x13", "\x1a"])
 def test_any_other_key_stops_until_the_next_answer(typist, until, key):
     typist.replies = ["g", "\n"]
     typist.set_scene(0)
@@ -50,3 +50,13 @@ def test_the_terminal_is_given_back(typist):
     assert not termios.tcgetattr(typist.slave)[3] & termios.ECHO
     typist.close()
     assert termios.tcgetattr(typist.slave)[3] & termios.ECHO
+
+
+def test_enter_pressed_again_to_stop_does_not_home_again(typist, until):
+    typist.calm_seconds, typist.replies = 60, ["\n"]
+    typist.allow_homing()
+    typist.press("\n")
+    until(typist.stop)
+    typist._choices = "\nq"  # The prompt is back at once.
+    typist._take("\n")
+    assert typist.stop() and typist._answers.empty()
