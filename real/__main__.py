@@ -24,6 +24,7 @@ from real import EMULATED, HARDWARE
 from real.bench import VOIDS_FILE, Bench, voided
 from real.config_file import EXAMPLE
 from real.inspection import inspect_rig
+from real.signals import ending_as_ctrl_c
 
 
 @dataclass(kw_only=True)
@@ -70,7 +71,7 @@ class Real(RunFlags):
         if self.record_every < 1:
             raise DreamAvoidError(f"--record-every must be at least 1, not {self.record_every}.")
         setup, first = Setup(task, self.policy, self._checkpoint()), home / folder_name(task.name) / f"seed-{self.seed}"
-        with closing(self.pool):
+        with ending_as_ctrl_c(), closing(self.pool):
             self.out = self.pool.out = self.out or folder_for(first, [setup], self.seed, self.pool)
             self.run_and_report([setup], home)
         if voids := Counter(trial["method"] for trial in voided(self.out)):

@@ -64,7 +64,7 @@ class Bench(Workers):
                     write_record(self.out / VOIDS_FILE, {"trials": [*voided(self.out), void]})
                 if not isinstance(error, Hold | NonFiniteActionError):
                     raise
-                trial.rig.operator.tell(f"That trial does not count: {reason}")
+                trial.rig.operator.tell("That trial does not count." if trial.begun else f"Not started: {reason}")
         raise DreamAvoidError(
             f"The arms are holding, and a trial failed to finish {TROUBLE_LIMIT} times in a row: {reason}. "
             "The same command resumes."

@@ -1,5 +1,7 @@
 """One trial on the rig, played once for both its result and its recording."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +10,13 @@ import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.decision import Decision
+from dreamavoid_gym.errors import NonFiniteActionError
 from dreamavoid_gym.evaluation.episode import Moment
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.evaluation.runner import summed_up
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.learning.recording import record
+from dreamavoid_gym.wrapper import logger
 from real.env import PiperXEnv
 from real.errors import Hold
 from real.wrapper import RealTimeWrapper
@@ -35,7 +39,7 @@ class Trial(gym.Wrapper):
         return self._seen is not None
 
     def play(self, record_every: int) -> tuple[EpisodeResult, Episode]:
-        with self.rig.holding_on_error():
+        with self.rig.holding_on_error(), self._blind():
             episode = record(self, self._policy, self._labels.seed, lambda step: step % record_every == 0)
         end = Moment(len(episode.actions), None, self._seen, {}, episode.success)
         return summed_up(self._labels, self._policy, self._decisions, end), _with_chunks_as_run(episode)
@@ -53,11 +57,24 @@ class Trial(gym.Wrapper):
         try:
             outcome = self.env.step(action)
         except Hold:
-            if not self.rig.operator.blames_policy():
+            verdict = self.rig.operator.verdict()  # One that was given during a dream stands, whatever came after.
+            if verdict is None and not self.rig.operator.blames_policy():
                 raise
-            return self._seen, 0.0, True, False, {"is_success": False, "failed": True}
+            return self._seen, float(bool(verdict)), True, False, {"is_success": bool(verdict), "failed": not verdict}
         self._seen = outcome[0]
         return outcome
+
+    @contextmanager
+    def _blind(self) -> Iterator[None]:
+        """To name a broken trigger or evaluator would show the method, which is about to be played again."""
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            yield
+        except (Hold, NonFiniteActionError):
+            self.rig.guard.hold("the trial cannot go on")  # The rig has told its own faults already.
+            raise
+        finally:
+            logger.disabled = was_disabled
 
 
 def _with_chunks_as_run(episode: Episode) -> Episode:

@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from real import EMULATED
 from real.__main__ import Real
 from real.bench import voided
 from real.config_file import EXAMPLE
+from real.emulator.env import EmulatedEnv
 
 
 @pytest.fixture
@@ -81,6 +83,61 @@ def stop(typist):
     typist.press(" ")
     while not typist.stop():
         pass
+
+
+@pytest.fixture
+def by_hand(config, tmp_path, typist, monkeypatch):
+    monkeypatch.setattr("real.emulator.env.open_keyboard", lambda: typist)
+    return ["--emulate", "--by-hand", "--config", config(1), "--episodes", 1, "--out", tmp_path / "run"]
+
+
+@pytest.mark.real
+def test_a_success_keyed_in_before_a_hold_stands(by_hand, tmp_path, typist, monkeypatch, until):
+    def succeed_then_stop(*args):
+        typist.press("s")
+        until(typist.verdict)
+        stop(typist)
+
+    monkeypatch.setattr("real.motion.Motion.follow", succeed_then_stop)
+    typist.replies = ["\n", "g", "f"]
+    real(*by_hand, "--methods", "base")
+    assert ([result.success for result in load_results(tmp_path / "run")], typist.replies) == ([True], ["f"])
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [("real.wrapper.RealTimeWrapper._score", "trigger died"), ("real.trigger.PolledTrigger.take", "decision failed")],
+)
+def test_a_voided_trial_does_not_show_the_method_that_is_played_again(
+    by_hand, tmp_path, typist, monkeypatch, caplog, broken, cause
+):
+    monkeypatch.setattr(broken, lambda *args: 1 / 0)
+    typist.replies = ["\n", "g", "q"]
+    with pytest.raises(SystemExit, match="130"):
+        real(*by_hand, "--methods", "dreamavoid")
+    assert cause in voided(tmp_path / "run")[0]["reason"]
+    assert "HOLDING" in "".join(typist.told)
+    assert not re.search("trigger|decision|ZeroDivision", "".join(typist.told) + caplog.text)
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_being_told_to_end_holds_the_arms_and_notes_the_trial(by_hand, tmp_path, typist, monkeypatch, number):
+    worlds = []
+
+    def step(env, action, step=EmulatedEnv.step):
+        worlds.append(env.world)
+        step(env, action)
+        assert signal.getsignal(number) != signal.SIG_DFL  # Which would end the tests too.
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(EmulatedEnv, "step", step)
+    typist.replies = ["\n", "g"]
+    with pytest.raises(SystemExit, match="130"):
+        real(*by_hand, "--methods", "base")
+    assert [arm.log[-1].can_id for arm in worlds[0].arms.values()] == [0x157, 0x157]  # A hold ends with this frame.
+    assert (len(voided(tmp_path / "run")), signal.getsignal(number)) == (1, signal.SIG_DFL)
 
 
 def nan_policy(observation):
