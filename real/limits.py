@@ -32,6 +32,13 @@ class Limits:
         self._refuse(far, target, "the action puts", "farther from its last command than jump_degrees")
         return target
 
+    def start(self, measured: np.ndarray) -> np.ndarray:
+        """Return the first command. No command may lie past a limit, so a joint that does goes there in one step."""
+        first = self.inside(measured, "feedback shows")
+        why = "more than step_degrees past its limit. Move it back by hand, or raise step_degrees"
+        self._refuse((np.abs(first - measured) > self.cap)[JOINTS], measured, "feedback shows", why)
+        return first.astype(int)
+
     def inside(self, values: np.ndarray, source: str) -> np.ndarray:
         self._refuse(~np.isfinite(values), values, source, "which is not finite")
         clipped = np.clip(values, self.low, self.high)

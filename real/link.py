@@ -84,7 +84,7 @@ def _connect(config: ArmConfig) -> Any:
     # The SDK keeps one instance per channel, with its first caller's options. Its own limits stay off: they are
     # the Piper's, not the PiperX's.
     sdk = type("Unshared", (interface,), {"_instances": {}})(config.channel, judge_flag=False, can_auto_init=False)
-    advice = "Check its path, and pip install pyserial" if config.bus == "slcan" else "See CAN set-up in docs/real.md"
+    advice = "Check its path" if config.bus == "slcan" else "See CAN set-up in docs/real.md"
     failure = DreamAvoidError(f"Cannot open the {config.bus} channel {config.channel}. {advice}.")
     try:
         sdk.CreateCanBus(config.channel, bustype=config.bus)

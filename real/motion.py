@@ -58,7 +58,7 @@ class Motion:
     def _engage(self) -> None:
         for _ in self._ticks("the arms did not report their motors on"):
             self._guard.require_clear()
-            present = self.limits.inside(self.measured(), "feedback shows").astype(int)
+            present = self.limits.start(self.measured())
             for arm, values in zip(self._arms, present, strict=True):
                 with self._guard.sending(arm):
                     arm.wake(values, HOMING_PERCENT)

@@ -75,3 +75,12 @@ def test_a_refusal_names_the_value(index, value, message):
 def test_an_action_of_another_form_is_refused(action):
     with pytest.raises(Hold, match="14 numbers"):
         LIMITS.target(action, MIDDLE)
+
+
+def test_a_joint_that_rests_past_its_limit_never_starts_with_a_step_above_the_cap():
+    resting = MIDDLE.copy()
+    resting[1, 1] = -3000
+    assert LIMITS.start(resting)[1, 1] == 0
+    resting[1, 1] = -3001
+    with pytest.raises(Hold, match=r"right arm's J2 .* by hand"):
+        LIMITS.start(resting)

@@ -183,7 +183,7 @@ def test_a_channel_has_one_owner(channel, tmp_path, monkeypatch):
 
 def test_an_adapter_that_cannot_be_opened_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with pytest.raises(DreamAvoidError, match=r"Cannot open the slcan channel .* pyserial"):
+    with pytest.raises(DreamAvoidError, match=r"Cannot open the slcan channel .* Check its path"):
         Arm("left", ArmConfig(str(tmp_path / "tty"), (0,) * 6, 0, bus="slcan"), QUICK)
 
 
