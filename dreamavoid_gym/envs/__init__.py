@@ -2,12 +2,17 @@
 
 import gymnasium as gym
 
-BUILTIN_TASKS = {"charger": "DreamAvoid/ChargerPlugging-v0"}
+# Each task's module, class and step limit.
+_TASKS = {
+    "cup": ("cup_sleeving", "CupSleeving", 360),
+    "charger": ("charger_plugging", "ChargerPlugging", 240),
+    "cap": ("cap_opening", "CapOpening", 240),
+    "screw": ("screw_insertion", "ScrewInsertion", 240),
+}
+BUILTIN_TASKS = {task: f"DreamAvoid/{name}-v0" for task, (_, name, _) in _TASKS.items()}
 
-# The passive checker would refuse a first step taken with the cameras off.
-gym.register(
-    BUILTIN_TASKS["charger"],
-    "dreamavoid_gym.envs.charger_plugging:ChargerPlugging",
-    max_episode_steps=240,
-    disable_env_checker=True,
-)
+for _task, (_module, _name, _steps) in _TASKS.items():
+    # The passive checker would refuse a first step taken with the cameras off.
+    gym.register(
+        BUILTIN_TASKS[_task], f"{__name__}.{_module}:{_name}", max_episode_steps=_steps, disable_env_checker=True
+    )

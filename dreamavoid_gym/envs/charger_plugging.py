@@ -114,7 +114,7 @@ class ChargerPlugging(PiperXTask):
             "failed": self._failed,
             # The root makes the last millimetres count for more than the first.
             "progress": 1.0 if seated else max(1 - math.sqrt(remaining / _START_DISTANCE), 0.0),
-            "contacts": np.array([self._touched]),
+            "contacts": self._touched.copy(),
             "geometry": geometry,
         }
 

@@ -23,6 +23,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
     metadata = {"render_modes": ["rgb_array"], "render_fps": rig.FPS, "robot": "piperx"}  # noqa: RUF012
     instruction: ClassVar[str]
     success_rule: ClassVar[str]
+    stages: ClassVar[int] = 1
 
     def __init__(self, objects: str, sensors: str, image_size: int, render_mode: str | None) -> None:
         self.model = mujoco.MjModel.from_xml_string(rig.scene_xml(objects, sensors))
@@ -39,7 +40,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
         )
         self._cameras = CameraArray(self.model, rig.CAMERAS, image_size)
         self._spectator: CameraArray | None = None
-        self._touched = self._failed = False
+        self._touched, self._failed = np.zeros(self.stages, bool), False
 
     @abstractmethod
     def _arrange(self) -> None:
@@ -54,7 +55,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
         mujoco.mj_resetData(self.model, self.data)
-        self._touched = self._failed = False
+        self._touched, self._failed = np.zeros(self.stages, bool), False
         self._arrange()
         self._update_poses()
         return self.observe(), self._assess()
@@ -84,13 +85,13 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
     def describe(self) -> dict[str, str]:
         return {"renderer": renderer_name(), "success": self.success_rule, "mujoco": mujoco.__version__}
 
-    def save_state(self) -> tuple[np.ndarray, bool, bool]:
+    def save_state(self) -> tuple[np.ndarray, np.ndarray, bool]:
         physics = np.empty(mujoco.mj_stateSize(self.model, _FULL_STATE))
         mujoco.mj_getState(self.model, self.data, physics, _FULL_STATE)
-        return physics, self._touched, self._failed
+        return physics, self._touched.copy(), self._failed
 
-    def restore_state(self, saved: tuple[np.ndarray, bool, bool]) -> None:
-        physics, self._touched, self._failed = saved
+    def restore_state(self, saved: tuple[np.ndarray, np.ndarray, bool]) -> None:
+        physics, self._touched[:], self._failed = saved
         mujoco.mj_setState(self.model, self.data, physics, _FULL_STATE)
         self._update_poses()
 
