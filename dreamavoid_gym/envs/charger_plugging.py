@@ -1,16 +1,14 @@
 """Plug a two-pin charger, held by friction in the right gripper, into a socket on the table."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dreamavoid_gym.envs import piperx, rig
-from dreamavoid_gym.envs.task import PiperXTask
-from dreamavoid_gym.envs.teleoperator import InsertionTeleoperator
+from dreamavoid_gym.envs import rig
+from dreamavoid_gym.envs.insertion import FIXTURE_HEIGHT, InsertionTask
 
 CLEARANCE = 0.001  # Between a centred pin and each wall of its slot.
 SEATED_DEPTH = 0.011
@@ -21,13 +19,8 @@ _BODY = np.array([0.016, 0.010, 0.016])  # Half sizes; the fingers press along x
 _PIN = np.array([0.0012, 0.003, 0.008])
 _PIN_OFFSET = 0.00635
 _TIP = _BODY[2] + 2 * _PIN[2]
-_SOCKET = np.array([0.02, 0.02, 0.015])
-_SOCKET_CENTRE = np.array([0.32, 0.0, 2 * _SOCKET[2]])
+_SOCKET = np.array([0.02, 0.02, FIXTURE_HEIGHT / 2])
 _GRASP_DEPTH = 0.006  # The charger's centre lies this far beyond the tool point.
-_HEADING = -np.pi / 2  # Of the charger's x axis while the gripper points straight down.
-_START_DISTANCE = 0.25
-# The left arm only watches: from here its wrist camera sees the socket side on.
-_WATCHING_POSE = np.array([0.32, -0.12, 0.05, -0.52, -0.52, -1.5])
 
 
 def _socket_xml() -> str:
@@ -62,30 +55,23 @@ def _charger_xml() -> str:
       <site name="pins" type="box" size=".012 .006 .009" pos="0 0 .006"/></body>"""
 
 
-class ChargerPlugging(PiperXTask):
+class ChargerPlugging(InsertionTask):
     """The charger's origin is the point between its pin tips, and the socket's is the middle of its face."""
 
     instruction = "Plug the charger into the socket."
     success_rule = f"the pins are {SEATED_DEPTH * 1000:g} mm into their slots, unbent, and the charger is still held"
+    seated_depth, seated_radius = SEATED_DEPTH, _PIN_OFFSET / 2
 
     def __init__(self, image_size: int = 64, render_mode: str | None = None) -> None:
         super().__init__(_socket_xml() + _charger_xml(), '<touch site="pins"/>', image_size, render_mode)
         self._charger, self._socket = self.data.body("charger"), self.data.body("socket")
         self._tool = self.data.site("right_tool")
 
-    def demonstrator(self, seed: int) -> Callable[[], np.ndarray]:
-        return InsertionTeleoperator(self.data.ctrl.copy(), self._remaining_motion, np.random.default_rng([seed, 1]))
-
     def _arrange(self) -> None:
         uniform = self.np_random.uniform
-        self.data.mocap_pos[0] = _SOCKET_CENTRE + uniform(-1, 1, 3) * (0.03, 0.03, 0)
-        self.data.mocap_quat[0] = _yaw_quaternion(_HEADING + uniform(-0.2, 0.2))
-        start = np.array([0.34, 0.04, 0.15, 0, 0, 0]) + uniform(-1, 1, 6) * (0.025, 0.03, 0.01, 0, 0, 0.15)
-        self._place_arms(piperx.to_joint_space(np.array([*_WATCHING_POSE, 0.06, *start, 2 * _BODY[0]])))
-        self.data.ctrl[13] = 2 * _BODY[0] - 0.012  # Closing past the charger's width is what squeezes it.
-
+        heading = self._place_fixture_and_arms(2 * _BODY[0], squeeze=0.012)
         # The fingers leave three things free: two shifts across the pads and a tilt about their normal.
-        held = Rotation.from_euler("ZX", [_HEADING + start[5], uniform(-0.03, 0.03)])
+        held = Rotation.from_euler("ZX", [heading, uniform(-0.03, 0.03)])
         grasp = held.apply([0, uniform(-0.003, 0.003), uniform(-0.002, 0.002) - _GRASP_DEPTH - _TIP])
         self.data.qpos[16:] = [*(self._tool.xpos + grasp), *np.roll(held.as_quat(), 1)]
         mujoco.mj_step(self.model, self.data, 2 * rig.SUBSTEPS)
@@ -98,26 +84,8 @@ class ChargerPlugging(PiperXTask):
         return geometry
 
     def _remaining_motion(self) -> np.ndarray:
-        """Return the world translation and the turn that would bring the pin tips to the slots."""
         return np.append(self._socket.xpos - self._charger.xpos, -self._geometry()[5])
 
     def _assess(self) -> dict[str, Any]:
-        geometry = self._geometry()
-        x, y, height = geometry[:3].tolist()
         slip = abs(math.dist(self._charger.xpos, self._tool.xpos) - _GRASP_DEPTH - _TIP)
-        self._touched |= height < 0.0005
-        self._failed |= bool(self.data.sensordata[0] > BENDING_FORCE or slip > LOST_GRIP)
-        seated = not self._failed and height < -SEATED_DEPTH and math.hypot(x, y) < _PIN_OFFSET / 2
-        remaining = math.hypot(x, y) + max(height + SEATED_DEPTH, 0)
-        return {
-            "is_success": seated,
-            "failed": self._failed,
-            # The root makes the last millimetres count for more than the first.
-            "progress": 1.0 if seated else max(1 - math.sqrt(remaining / _START_DISTANCE), 0.0),
-            "contacts": self._touched.copy(),
-            "geometry": geometry,
-        }
-
-
-def _yaw_quaternion(yaw: float) -> list[float]:
-    return [math.cos(yaw / 2), 0.0, 0.0, math.sin(yaw / 2)]
+        return self._info(self._geometry(), ruined=bool(self.data.sensordata[0] > BENDING_FORCE or slip > LOST_GRIP))
