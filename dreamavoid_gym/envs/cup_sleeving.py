@@ -10,8 +10,8 @@ from dreamavoid_gym.envs import piperx, rig, shapes
 from dreamavoid_gym.envs.cup_teleoperator import CupTeleoperator
 from dreamavoid_gym.envs.task import PiperXTask
 
-CUP_RADIUS = 0.032  # The open gripper clears a centred cup by 3 mm on each side.
-CLEARANCE = 0.002  # Between a centred cup and each wall of the sleeve.
+CUP_RADIUS = 0.03375  # The open gripper clears a centred cup by 1.25 mm on each side.
+CLEARANCE = 0.001  # Between a centred cup and each wall of the sleeve.
 SEATED_DEPTH = 0.025
 CRUSHING_FORCE = 5.0  # Newtons down on the rim of the cup or of the sleeve.
 TIPPED = 0.35  # Radians from upright.
@@ -22,7 +22,7 @@ _CUP_HEIGHT, _SLEEVE_HEIGHT, _SLEEVE_WALL = 0.07, 0.04, 0.002
 _SLEEVE_RADIUS = CUP_RADIUS + CLEARANCE + _SLEEVE_WALL
 _FINGERTIP = 0.008  # Beyond the tool point.
 _CUP_CENTRE, _SLEEVE_CENTRE = np.array([0.32, -0.08, 0.0]), np.array([0.32, 0.04, 0.0])
-_SCATTER = np.array([0.03, 0.015, 0.0])
+_SCATTER = np.array([0.035, 0.018, 0.0])
 _START_DISTANCE = 0.2  # The most that either stage has to go.
 # The left arm only watches: from here its wrist camera sees the sleeve, and the cup behind it.
 _WATCHING_POSE = np.array([0.32, -0.05, 0.085, -0.6, -0.6, -1.48])
@@ -38,7 +38,7 @@ def _cup_xml() -> str:
     half, paper = _CUP_HEIGHT / 2, 'mass="0" rgba=".95 .95 .92 1"'
     return f"""<body name="cup"><freejoint/>{_rim_xml("cup_rim", CUP_RADIUS, _CUP_HEIGHT)}
       <geom class="solid" type="cylinder" size="{CUP_RADIUS} {half}" pos="0 0 {half}" contype="4" mass=".008"
-            group="5"/>
+            friction=".5" group="5"/>
       {shapes.ring(CUP_RADIUS - 0.002, 0.0015, _CUP_HEIGHT, 12, paper)}
       {shapes.ring(0, 0.85 * CUP_RADIUS, 0.002, 6, paper)}</body>"""
 
@@ -74,7 +74,7 @@ class CupSleeving(PiperXTask):
         uniform = self.np_random.uniform
         self.data.qpos[16:19] = _CUP_CENTRE + uniform(-1, 1, 3) * _SCATTER
         self.data.qpos[23:26] = self.data.mocap_pos[0] = _SLEEVE_CENTRE + uniform(-1, 1, 3) * _SCATTER
-        start = np.array([0.32, 0.06, 0.15, 0, 0, 0]) + uniform(-1, 1, 6) * (0.025, 0.025, 0.01, 0, 0, 0.15)
+        start = np.array([0.32, 0.06, 0.15, 0, 0, 0]) + uniform(-1, 1, 6) * (0.035, 0.03, 0.01, 0, 0, 0.15)
         self._place_arms(piperx.to_joint_space(np.array([*_WATCHING_POSE, 0.06, *start, piperx.GRIPPER_STROKE])))
 
     def _offsets(self) -> np.ndarray:

@@ -14,12 +14,12 @@ def cup():
         yield env.unwrapped
 
 
-def reach(env, row, offset, opening=None, steps=25):
+def reach(env, row, offset, opening=None, roll=0.0, steps=25):
     """Move straight until that row of the geometry is `offset`, and return each step's info up to the episode's end."""
     start = piperx.to_tool_space(env.data.ctrl)
     goal = start.copy()
     goal[7:10] += offset - env._offsets()[row]
-    goal[13] = opening or start[13]
+    goal[10], goal[13] = roll, opening or start[13]
     infos = []
     for share in np.minimum(np.arange(1, steps + 6) / steps, 1):
         _, _, terminated, _, info = env.step(piperx.to_joint_space(start + share * (goal - start)))
@@ -62,10 +62,9 @@ def test_a_fingertip_on_the_rim_crushes_the_cup(cup):
     assert cup.data.sensordata[0] > cup_sleeving.CRUSHING_FORCE and infos[-1]["geometry"][2] > -0.001
 
 
-def test_a_swipe_knocks_the_cup_over(cup):
-    cup.reset(seed=SEED)
-    reach(cup, 0, [0, 0.09, 0.01]), reach(cup, 0, [0, 0.09, -0.008])
-    infos = reach(cup, 0, [0, 0, 0.01], steps=4)
+def test_a_rolled_wrist_tips_the_cup(cup):
+    lift(cup)
+    infos = reach(cup, 0, cup._offsets()[0], roll=-0.5)
     assert outcome(infos) == (False, True, [True, False])
     assert np.hypot(*infos[-1]["geometry"][6:]) > np.sin(cup_sleeving.TIPPED)
 
