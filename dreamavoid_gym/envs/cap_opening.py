@@ -13,16 +13,16 @@ from dreamavoid_gym.envs.cap_teleoperator import GRASP_TURN, HOLDING_TURN, OPENI
 from dreamavoid_gym.envs.task import PiperXTask
 
 CAP_RADIUS = 0.009
-WALL_HEIGHT = 0.003  # The cap's straight side, between the shoulder and the dome. Fingers slide off the dome.
-SNAP_FORCE = 10.0  # Newtons that hold the cap on.
-OPEN_LIFT = 0.01  # The cap has then cleared the nozzle.
-CRUSHING_FORCE = 8.0  # Newtons on the shoulder or the cap's top that ruin the pump.
-LOST_GRIP = 0.008  # How far the bottle may move in the left fingers before it counts as dropped.
+WALL_HEIGHT = 0.001  # The cap's straight side, between the shoulder and the dome. Fingers slide off the dome.
+SNAP_FORCE = 13.0  # Newtons that hold the cap on.
+OPEN_LIFT = 0.009  # The cap has then cleared the nozzle.
+CRUSHING_FORCE = 4.0  # Newtons on the shoulder or the cap's top that ruin the pump.
+LOST_GRIP = 0.012  # How far the bottle may be from its place in the left fingers before it counts as dropped.
 
 _BOTTLE = np.array([0.015, 0.015, 0.035])  # Half sizes; the left fingers press along x.
 _CAP_TOP = WALL_HEIGHT + CAP_RADIUS
 _PINCHED = 2 * CAP_RADIUS - 0.003  # Fingers that are closer than this have no hold on the cap.
-_DECISIVE_HEIGHT = WALL_HEIGHT + 0.003  # Fingertips this low are within a slip of the wall.
+_DECISIVE_HEIGHT = WALL_HEIGHT + 0.004  # Fingertips this low are within a slip of the wall.
 _AT_THE_CAP = 0.03
 _FINGERTIPS = 0.008  # They reach this far beyond the tool point.
 _SHOULDER = np.array([0.0, 0.042, 0.005])  # In the left tool's frame, whose y points up.
@@ -69,15 +69,15 @@ class CapOpening(PiperXTask):
 
     def _arrange(self) -> None:
         uniform = self.np_random.uniform
-        left = np.array([0.33, -0.13, 0.06, *HOLDING_TURN]) + uniform(-1, 1, 6) * (0.025, 0.025, 0.01, 0, 0, 0)
-        right = np.array([0.33, 0.08, 0.15, *GRASP_TURN]) + uniform(-1, 1, 6) * (0.025, 0.02, 0.01, 0, 0, 0.15)
+        left = np.array([0.33, -0.13, 0.06, *HOLDING_TURN]) + uniform(-1, 1, 6) * (0.035, 0.025, 0.012, 0, 0, 0)
+        right = np.array([0.33, 0.07, 0.16, *GRASP_TURN]) + uniform(-1, 1, 6) * (0.035, 0.025, 0.015, 0, 0, 0.15)
         self._place_arms(piperx.to_joint_space(np.array([*left, 2 * _BOTTLE[0], *right, OPENING])))
         self.data.ctrl[6] = 2 * _BOTTLE[0] - 0.012  # Closing past the bottle's width is what squeezes it.
 
         # The fingers leave three things free: two shifts across the pads and a tilt about their normal.
         holder = Rotation.from_matrix(self._holder.xmat.reshape(3, 3))
         held = holder * Rotation.from_euler("x", uniform(-0.03, 0.03) - np.pi / 2)
-        grasp = holder.apply(_SHOULDER + uniform(-1, 1, 3) * (0, 0.003, 0.002))
+        grasp = holder.apply(_SHOULDER + uniform(-1, 1, 3) * (0, 0.005, 0.003))
         self.data.qpos[16:23] = [*(self._holder.xpos + grasp), *np.roll(held.as_quat(), 1)]
         mujoco.mj_step(self.model, self.data, 2 * rig.SUBSTEPS)
 
