@@ -55,7 +55,7 @@ class DecisionReporter:
         self._reported: object = None
 
     def entry(self) -> dict[str, Any]:
-        entry = {"method": self._policy.method, "replanned": False, "intervened": False}
+        entry = {"method": self._policy.method, "replanned": False, "intervened": False, "hazard": False}
         decision = self._policy.decision
         if decision is not None and decision is not self._reported:
             entry |= {"replanned": True, **decision.as_dict()}

@@ -1,6 +1,6 @@
 """What `dreamavoid train` learns for one policy on one task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,16 @@ from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
 from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.evaluator.survival import DreamlessEvaluator, SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.policies.small import SmallPolicy
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.storage import read_models
 from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder, SmallEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
 
-MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, ProgressEvaluator, LastFrameEvaluator, OutcomeEvaluator)
+_EVALUATORS = (ProgressEvaluator, LastFrameEvaluator, SurvivalEvaluator, DreamlessEvaluator, OutcomeEvaluator)
+MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Checkpoint:
     trigger: TriggerModel
     evaluators: dict[str, Any]
     trained_for: dict[str, Any]  # The names of the environment and the policy.
+    policies: dict[str, SmallPolicy] = field(default_factory=dict)  # Those of the controls.
+    beats_base: bool = True  # False if `dreamavoid` was validated and did not.
 
     @classmethod
     def load(cls, folder: str | Path) -> "Checkpoint":
@@ -38,7 +43,9 @@ class Checkpoint:
             )
         encoder, trigger = models.pop("encoder"), models.pop("trigger")
         settings = Settings().updated(**manifest["settings"])
-        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, manifest.get("trained_for", {}))
+        policies = {name: models.pop(name) for name in list(models) if isinstance(models[name], SmallPolicy)}
+        names, helps = manifest.get("trained_for", {}), manifest.get("validation", {}).get("beats_base", True)
+        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, helps)
 
 
 def shipped_checkpoint(env_id: str) -> Path:

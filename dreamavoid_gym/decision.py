@@ -12,6 +12,7 @@ class Decision:
     intervened: bool = False  # A scored candidate ran.
     scores: list[float] | None = None  # NaN for a candidate that was dropped or not tried.
     chosen: int | None = None
+    hazard: bool = False  # Even the chosen candidate looked likely to fail.
     fallback: str | None = None  # Why the base chunk ran although an intervention may have been due.
     seconds: float = 0.0  # The whole decision, the policy included.
 

@@ -1,4 +1,4 @@
-"""One intervention: propose, score, draw more if all look bad, and pick the best."""
+"""One intervention: propose, score, draw more while all look bad, and pick the best."""
 
 import threading
 import time
@@ -18,19 +18,28 @@ from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.situation import Situation
 
 
+@dataclass(frozen=True)
+class Choice:
+    samples: np.ndarray  # The proposer's own finite candidates.
+    candidates: np.ndarray
+    scores: np.ndarray  # NaN for a dropped candidate.
+    chosen: int
+    hazardous: bool = False  # Even the chosen one looks likely to fail.
+
+
 @dataclass
 class Intervention:
     proposer: Proposer
     selector: Selector
     settings: Settings
-    cautious: bool  # Scores are chances and the base chunk is first, so redraws and the margin apply.
+    cautious: bool  # Scores are chances and the base chunk is first, so redraws, the margin and hazards apply.
     interface: Interface | None
     time_limit: float | None  # Seconds for all the scoring of one intervention.
     _worker: threading.Thread | None = field(default=None, init=False)
 
-    def __call__(self, situation: Situation, prior: Prior) -> tuple[np.ndarray, np.ndarray, int]:
-        """Return the chosen chunk, every candidate's score (NaN for a dropped one) and the chosen index."""
-        candidates = to_numpy(self.proposer(prior, self.settings.candidates, situation.rng))
+    def __call__(self, situation: Situation, prior: Prior) -> Choice:
+        settings = self.settings
+        candidates = to_numpy(self.proposer(prior, settings.candidates, situation.rng))
         if self.interface:
             self.interface.check_chunk(candidates.shape[1:])
         samples = candidates[np.isfinite(candidates).all(axis=(1, 2))]
@@ -38,18 +47,20 @@ class Intervention:
         scores = self._score(situation, candidates, deadline)
         if np.isnan(scores).all():
             raise FloatingPointError("no candidate was finite and had a finite score")
-        count, spread = self.settings.redraw_candidates, self.settings.spread
-        for _ in range(self.settings.redraws if self.cautious else 0):
-            best = np.nanargmax(scores)
-            if scores[best] >= self.settings.safe_score:
+        if not self.cautious:
+            return Choice(samples, candidates, scores, int(np.nanargmax(scores)))
+        for _ in range(settings.redraws):
+            if np.nanmax(scores) >= settings.safe_score:
                 break
-            more = widen(samples, candidates[best], count, spread, self.interface, situation.rng)
-            scores = np.concatenate([scores, self._score(situation, more, deadline)])
+            best = candidates[np.nanargmax(scores)]
+            more = widen(samples, best, settings.redraw_candidates, settings.spread, self.interface, situation.rng)
+            try:
+                scores = np.concatenate([scores, self._score(situation, more, deadline)])
+            except TimeoutError:  # The best so far has been scored, so it may run.
+                break
             candidates = np.concatenate([candidates, more])
-        chosen = int(np.nanargmax(scores))
-        if self.cautious and scores[chosen] - scores[0] <= self.settings.margin:
-            chosen = 0
-        return candidates[chosen], scores, chosen
+        chosen = 0 if np.nanmax(scores) - scores[0] <= settings.margin else int(np.nanargmax(scores))
+        return Choice(samples, candidates, scores, chosen, bool(scores[chosen] < settings.hazard_score))
 
     def _score(self, situation: Situation, candidates: np.ndarray, deadline: float | None) -> np.ndarray:
         beat()

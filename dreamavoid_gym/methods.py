@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dreamavoid_gym.errors import DreamAvoidError
 
-LEARNED_SELECTORS = ("da-vanilla", "da-abl", "gpc-rank", "dreamavoid")
+LEARNED_SELECTORS = ("da-vanilla", "da-abl", "gpc-rank", "dreamavoid", "no-dream")
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,13 @@ class Method:
     selector: str
     with_base: bool = False  # The base chunk is one of the candidates.
     redraws: bool = False  # More candidates are drawn when all look bad.
+    share: float = 1.0  # Of the usual replanning interval.
+    policy: str | None = None  # A policy in the checkpoint that stands in for the user's.
 
     @property
     def is_learned(self) -> bool:
         """Whether it needs a checkpoint."""
-        return self.trigger in ("once", "window") or self.selector in LEARNED_SELECTORS
+        return self.trigger in ("once", "window") or self.selector in LEARNED_SELECTORS or self.policy is not None
 
 
 METHODS = {
@@ -33,6 +35,20 @@ METHODS = {
     "consensus": Method("always", "ode", "consensus"),
     "oracle": Method("window", "sde", "oracle"),
 }
+# Would something simpler do as well as `dreamavoid`?
+CONTROLS = {
+    "replan-twice": Method("never", "ode", "consensus", share=0.5),
+    "fine-tuned": Method("never", "ode", "consensus", policy="fine-tuned"),
+    "no-dream": Method("window", "sde", "no-dream", with_base=True, redraws=True),
+}
+PRESETS = METHODS | CONTROLS
+_GROUPS = {"all": METHODS, "controls": CONTROLS}
+
+
+def named_methods(text: str) -> list[str]:
+    """Return the methods in a list joined by commas, where `all` and `controls` stand for their groups."""
+    names = [name for part in map(str.strip, text.split(",")) for name in _GROUPS.get(part, [part])]
+    return [check_name("method", name, PRESETS) for name in dict.fromkeys(names)]
 
 
 def check_name(kind: str, name: str, choices: Collection[str]) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool1d
+from torch.nn.functional import adaptive_avg_pool1d, silu
 
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.observation import stack_views
@@ -20,6 +20,23 @@ def mlp(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
     for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), nn.SiLU(), nn.Dropout(dropout)]
     return nn.Sequential(*layers[:-2])
+
+
+class Ensemble(nn.Module):
+    """Several independent MLPs, run as one batched product."""
+
+    def __init__(self, members: int, *sizes: int) -> None:
+        super().__init__()
+        shapes = list(pairwise(sizes))
+        self.weights = nn.ParameterList(torch.randn(members, *shape) / shape[0] ** 0.5 for shape in shapes)
+        self.biases = nn.ParameterList(torch.zeros(members, 1, outputs) for _, outputs in shapes)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Map (..., sizes[0]) to (..., members, sizes[-1])."""
+        values = inputs.flatten(0, -2).expand(len(self.weights[0]), -1, -1)
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = torch.baddbmm(bias, silu(values) if layer else values, weight)
+        return values.transpose(0, 1).unflatten(0, inputs.shape[:-1])
 
 
 class Standardiser(nn.Module):

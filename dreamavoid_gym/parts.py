@@ -1,6 +1,7 @@
 """From a method's row, a checkpoint and a user's replacements to the objects that the decision loop calls."""
 
 import math
+import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.untrained import Selector, consensus_scores, random_scores
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.methods import LEARNED_SELECTORS, Method, check_name
+from dreamavoid_gym.policies.loading import as_policy, load_policy
 from dreamavoid_gym.policies.protocol import Policy
 from dreamavoid_gym.proposer.dynamics import SAMPLERS
 from dreamavoid_gym.proposer.prior import Prior
@@ -53,6 +55,26 @@ def resolve_replan(policy: Policy, interface: Interface | None) -> int | None:
         return own or getattr(policy, "default_replan", None)
     interface.check_replan(own)
     return interface.replan
+
+
+def resolve_policy(policy: Any, method: Method, checkpoint: Checkpoint | None) -> Policy:
+    if method.policy:
+        return _stored(_needed(checkpoint, f"the {method.policy} policy").policies, "policies", method.policy)
+    if isinstance(policy, str):
+        return load_policy(policy, checkpoint.folder if checkpoint else None)
+    return as_policy(policy)
+
+
+def stands_aside(method: Method, checkpoint: Checkpoint | None) -> bool:
+    """Say whether validation saw no gain from this method, and warn if so."""
+    if method.selector != "dreamavoid" or checkpoint is None or checkpoint.beats_base:
+        return False
+    warnings.warn(
+        f"In validation, {checkpoint.folder} did not beat the policy alone, so dreamavoid leaves the policy alone. "
+        'Train with more --explorations, or pass trigger="window" to intervene all the same.',
+        stacklevel=3,
+    )
+    return True
 
 
 def resolve_trigger(
@@ -98,10 +120,16 @@ def resolve_selector(
     name = check_name("selector", method.selector if selector is None else selector, [*untrained, *LEARNED_SELECTORS])
     if name in untrained:
         return untrained[name], False
-    evaluators = _needed(checkpoint, f"the {name} evaluator").evaluators
-    if name not in evaluators:
-        raise DreamAvoidError(f"The checkpoint has the evaluators {list(evaluators)}, but not {name}.")
-    return evaluators[name].score, method.redraws and getattr(evaluators[name], "scores_are_chances", False)
+    evaluator = _stored(_needed(checkpoint, f"the {name} evaluator").evaluators, "evaluators", name)
+    return evaluator.score, method.redraws and getattr(evaluator, "scores_are_chances", False)
+
+
+def _stored(models: dict[str, Any], kind: str, name: str) -> Any:
+    if name not in models:
+        raise DreamAvoidError(
+            f"The checkpoint has the {kind} {list(models)}, but not {name}. Training learns those named by --rivals."
+        )
+    return models[name]
 
 
 def _needed(checkpoint: Checkpoint | None, part: str) -> Checkpoint:

@@ -29,12 +29,16 @@ class Settings:
     """Candidates in each extra round."""
     spread: float = 8.0
     """How much wider than the policy's own samples the extra candidates lie."""
+    hazard_score: float = 0.5
+    """A chosen chunk with less than this chance of success is a hazard, and the caller is told."""
+    hazard_share: float = 1.0
+    """The share of a hazardous chunk that runs before the policy looks again."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
             low = 1 if field.name in ("candidates", "window_steps", "redraw_candidates") else 0
-            high = 1 if field.name.endswith("threshold") else 100_000
+            high = 1 if field.name.endswith(("threshold", "share")) else 100_000
             whole = field.type is int
             if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
                 kind = "a whole number" if whole else "a number"

@@ -1,6 +1,7 @@
 """The one line: `DreamAvoidWrapper(policy, checkpoint)`. `_decide` is the paper's Algorithm 1."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -19,10 +20,9 @@ from dreamavoid_gym.decision import Decision
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.oracle import Oracle
 from dreamavoid_gym.evaluator.untrained import Selector
-from dreamavoid_gym.intervention import Intervention
-from dreamavoid_gym.methods import METHODS, check_name
+from dreamavoid_gym.intervention import Choice, Intervention
+from dreamavoid_gym.methods import PRESETS, check_name
 from dreamavoid_gym.observation import to_numpy
-from dreamavoid_gym.policies.loading import as_policy, load_policy
 from dreamavoid_gym.policies.recent import RecentFrames
 from dreamavoid_gym.proposer.prior import Prior, prior_maker, samplers_of
 from dreamavoid_gym.proposer.samplers import Proposer
@@ -37,7 +37,8 @@ class DreamAvoidWrapper:
     """Runs a frozen policy, and in critical phases picks the best of several chunks that it might have run.
 
     `method` picks a preset; `trigger`, `proposer` and `selector` replace one part with a name or a callable.
-    Scoring that takes over `time_limit` seconds is abandoned. Other keywords override the checkpoint's `Settings`.
+    Scoring stops after `time_limit` seconds. `on_hazard` is called before a chunk runs that looks likely to fail;
+    it may wait, or raise to stop the robot. Other keywords override the checkpoint's `Settings`.
     """
 
     def __init__(
@@ -50,24 +51,27 @@ class DreamAvoidWrapper:
         proposer: str | Proposer | None = None,
         selector: str | Selector | None = None,
         time_limit: float | None = None,
+        on_hazard: Callable[[Decision], object] | None = None,
         **settings: Any,
     ) -> None:
-        row = METHODS[check_name("method", method, METHODS)]
-        self.method = method
+        row = PRESETS[check_name("method", method, PRESETS)]
+        self.method, self.on_hazard, self._share = method, on_hazard, row.share
         self.checkpoint = Checkpoint.load(checkpoint) if isinstance(checkpoint, str | Path) else checkpoint
         self.interface = self.checkpoint.interface if self.checkpoint else None
         self.settings = (self.checkpoint.settings if self.checkpoint else Settings()).updated(**settings)
-        folder = self.checkpoint.folder if self.checkpoint else None
-        self.policy = load_policy(policy, folder) if isinstance(policy, str) else as_policy(policy)
+        self.policy = parts.resolve_policy(policy, row, self.checkpoint)
         self.replan = parts.resolve_replan(self.policy, self.interface)
 
         self._prior = prior_maker(self.policy)
+        if trigger is None and selector is None and parts.stands_aside(row, self.checkpoint):
+            trigger = "never"
         self._timing = parts.resolve_trigger(trigger, row, self.checkpoint, self.settings)
         self.proposer_name, propose = parts.resolve_proposer(proposer, row, self.settings, samplers_of(self.policy))
         select, redraws = parts.resolve_selector(selector, row, self.checkpoint, Oracle(self._fork_policy))
         self.oracle = select if isinstance(select, Oracle) else None
         if time_limit is not None and (self.oracle or not time_limit > 0):
             raise DreamAvoidError(f"time_limit must be positive, and None for the oracle; it is {time_limit}.")
+        self._intervene: Callable[[Situation, Prior], Choice]
         self._intervene = Intervention(propose, select, self.settings, redraws, self.interface, time_limit)
 
         self._policy_noise, self._rng = NoiseStream(None), np.random.default_rng()
@@ -95,7 +99,7 @@ class DreamAvoidWrapper:
         if self.act_on_batch:
             return self.act_on_batch(observation)
         if not self.plan:
-            self.plan.extend(self._decide(observation, prior)[: self.replan])
+            self.plan.extend(self._committed(self._decide(observation, prior)[: self.replan]))
         else:
             if self._recent.wants(len(self.plan)):
                 self._recent.add(observation)
@@ -141,8 +145,9 @@ class DreamAvoidWrapper:
                 self._scheduler.update(self.step, scores)
                 decision.trigger = scores.tolist()
             if self._scheduler.is_open(self.step):
-                chunk, scores, decision.chosen = self._intervene(situation, prior)
-                decision.intervened, decision.scores = True, scores.tolist()
+                choice = self._intervene(situation, prior)
+                chunk, decision.intervened, decision.hazard = choice.candidates[choice.chosen], True, choice.hazardous
+                decision.scores, decision.chosen = choice.scores.tolist(), choice.chosen
         except DreamAvoidError:
             raise
         except Exception as error:  # Whatever a model does, the robot still has its own policy.
@@ -151,7 +156,14 @@ class DreamAvoidWrapper:
         if not decision.intervened:
             chunk = self._base_chunk(prior)
         decision.seconds = time.perf_counter() - started
+        if decision.hazard and self.on_hazard:
+            self.on_hazard(decision)
         return chunk
+
+    def _committed(self, actions: np.ndarray) -> np.ndarray:
+        """Return those that run before the next look."""
+        share = self.settings.hazard_share if self.decision and self.decision.hazard else self._share
+        return actions[: max(math.ceil(share * len(actions)), self._recent.frames)]
 
     def _situation(self, raw: Any) -> Situation:
         situation = Situation(raw, self.step, self.replan, self._rng, self._history)

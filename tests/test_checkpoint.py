@@ -44,7 +44,7 @@ def test_a_truncated_file_is_named(copy, name):
 def test_the_wrong_folder_gets_a_pointer_to_the_right_one(copy):
     with pytest.raises(DreamAvoidError, match=r"Did you mean .*checkpoint"):
         Checkpoint.load(copy.parent)
-    with pytest.raises(DreamAvoidError, match="holds a SmallPolicy"):
+    with pytest.raises(DreamAvoidError, match="a checkpoint has an encoder"):
         Checkpoint.load(copy / "policy")
 
 
@@ -84,3 +84,12 @@ def test_nan_from_any_model_leaves_the_base_policy_running(plug, small, checkpoi
     actions, decisions, _ = roll(DreamAvoidWrapper(small, poisoned), plug, 0)
     np.testing.assert_array_equal(actions, roll(DreamAvoidWrapper(small, method="base"), plug, 0)[0])
     assert any(decision["fallback"] for decision in decisions)
+
+
+def test_a_checkpoint_that_did_not_beat_base_says_so_and_leaves_the_policy_alone(plug, small, copy, roll):
+    manifest = copy / "checkpoint.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"validation": {"beats_base": False}}))
+    with pytest.warns(UserWarning, match="did not beat the policy alone"):
+        policy = DreamAvoidWrapper(small, copy)
+    np.testing.assert_array_equal(roll(policy, plug, 0)[0], roll(DreamAvoidWrapper(small, method="base"), plug, 0)[0])
+    assert any(each["intervened"] for each in roll(DreamAvoidWrapper(small, copy, trigger="window"), plug, 0)[1])

@@ -80,3 +80,50 @@ def test_dreamavoid_leaves_the_base_chunk_only_for_a_gain_above_the_margin(landi
     selector.scores_are_chances = True
     policy = wrapped(method="dreamavoid", trigger="always", selector=selector, redraws=0, margin=0.1)
     assert roll(policy, landing, 0)[1][0]["chosen"] == chosen
+
+
+def gloomy(situation, chunks):
+    """Sees no way out at step 5."""
+    return np.full(len(chunks), 0.1 if situation.step == 5 else 0.99)
+
+
+gloomy.scores_are_chances = True
+GLOOMY = {"method": "dreamavoid", "trigger": "always", "selector": gloomy}
+
+
+def test_a_hazard_is_reported_and_only_part_of_its_chunk_runs(landing, roll):
+    told = []
+    _, decisions, _ = roll(wrapped(**GLOOMY, hazard_share=0.4, on_hazard=told.append), landing, 0)
+    assert [(each["step"], each["hazard"]) for each in decisions][:4] == [
+        (0, False),
+        (5, True),
+        (7, False),
+        (12, False),
+    ]
+    assert [decision.step for decision in told] == [5]
+
+
+def test_the_hazard_callback_can_stop_the_robot_before_the_chunk_runs(landing, roll):
+    policy = wrapped(**GLOOMY, on_hazard=explode)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        roll(policy, landing, 0)
+    assert (policy.step, len(policy.plan)) == (5, 0)
+
+
+def test_infer_gives_a_hazardous_chunk_whole(landing):
+    policy, observation = wrapped(**GLOOMY, hazard_share=0.4), landing.reset(seed=0)[0]
+    answer = [policy.infer(observation) for _ in range(2)][1]
+    assert (len(answer["actions"]), answer["dreamavoid"]["hazard"]) == (5, True)
+
+
+def test_redraws_end_with_the_time_limit_and_the_best_so_far_runs(landing, roll):
+    release = threading.Event()
+
+    def slow_to_redraw(situation, chunks):
+        return np.linspace(0, 0.4, 8) if len(chunks) == 8 else release.wait()
+
+    slow_to_redraw.scores_are_chances = True
+    policy = wrapped(**GLOOMY | {"selector": slow_to_redraw}, time_limit=0.3)
+    [decision] = roll(policy, landing, 0, steps=1)[1]
+    release.set()
+    assert (decision["chosen"], decision["fallback"], decision["hazard"]) == (7, None, True)

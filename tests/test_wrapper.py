@@ -194,3 +194,11 @@ def test_something_that_is_no_policy_is_refused(landing):
             DreamAvoidWrapper(thing, method="base")
     with pytest.raises(DreamAvoidError, match=r"\(horizon, action_dim\).*\(2,\)"):
         DreamAvoidWrapper(CallablePolicy(lambda seen: np.zeros(2)), method="base")(landing.reset()[0])
+
+
+def test_the_controls_replan_twice_as_often_or_run_the_fine_tuned_policy(plug, small, checkpoint, roll):
+    _, decisions, _ = roll(DreamAvoidWrapper(small, method="replan-twice"), plug, 0, steps=30)
+    assert [decision["step"] for decision in decisions] == [0, 12, 24]
+    tuned = DreamAvoidWrapper(small, checkpoint, method="fine-tuned")
+    alone = DreamAvoidWrapper(checkpoint.policies["fine-tuned"], method="base")
+    np.testing.assert_array_equal(roll(tuned, plug, 0, steps=30)[0], roll(alone, plug, 0, steps=30)[0])

@@ -25,6 +25,8 @@ RECIPE = Recipe(
     policy_steps=4000,
     evaluator_steps=1500,
     perception_steps=3000,
+    rounds=1,
+    siblings=0,
 )
 
 

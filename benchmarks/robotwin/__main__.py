@@ -20,7 +20,9 @@ STOCK_KEYS = {f"images.{name}": name for name in ("cam_high", "cam_left_wrist", 
 # The paper gives no numbers for RoboTwin. These are its other simulations', with π0.5's horizon for ALOHA.
 PROPOSAL = Proposal(noise_level=0.3, candidates=4, horizon=50)
 # The paper replans every 25 actions. Every episode also costs an expert's run, hence few of them.
-RECIPE = Recipe(demonstrations=50, rollouts=30, explorations=120, validations=20, replan=25, dream_frames=1)
+RECIPE = Recipe(
+    demonstrations=50, rollouts=30, explorations=120, validations=20, replan=25, dream_frames=1, rounds=1, siblings=0
+)
 
 
 @dataclass(kw_only=True)

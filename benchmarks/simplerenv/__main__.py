@@ -28,6 +28,8 @@ RECIPE = Recipe(
     dream_frames=1,
     evaluator_steps=1500,
     perception_steps=3000,
+    rounds=1,
+    siblings=0,
 )
 
 

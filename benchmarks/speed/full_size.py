@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from dreamavoid_gym import Checkpoint
-from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.policies.libraries import require
 from dreamavoid_gym.settings import Settings
@@ -62,7 +62,7 @@ def checkpoint(horizon: int) -> Checkpoint:
     interface = Interface(cameras, JOINTS, [-9.0] * JOINTS, [9.0] * JOINTS, horizon, horizon, absolute_actions=True)
     encoder = DinoEncoder(interface)
     trigger = TriggerModel(interface, encoder.size, stages=1, frames=3, stride=horizon).eval()
-    evaluators = {"dreamavoid": OutcomeEvaluator(interface, encoder.size, geometry_size=8).eval()}
+    evaluators = {"dreamavoid": SurvivalEvaluator(interface, encoder.size, geometry_size=8).eval()}
     return Checkpoint(Path(), interface, Settings(), encoder, trigger, evaluators, {})
 
 

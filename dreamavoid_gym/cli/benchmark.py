@@ -11,7 +11,7 @@ from dreamavoid_gym.checks import examine
 from dreamavoid_gym.cli.flags import RunFlags, folder_name
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.learning.recipe import Recipe
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.seeds import evaluation_seeds
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class Benchmark(RunFlags):
     checkpoint: Path | None = None
     """A checkpoint for one task, or an earlier run's training/ folder for several. By default one is learned."""
+    training_seed: int | None = None
+    """Learn with this seed, from 0 to 199. A built-in task then gets a new checkpoint around its shipped policy."""
 
     def run_tasks(self, name: str, tasks: "list[Task]", recipe: Recipe) -> None:
         """Check the simulator and the server, learn the checkpoints that are missing, and evaluate each task."""
@@ -33,18 +35,23 @@ class Benchmark(RunFlags):
             raise DreamAvoidError("\n".join(problems))
         tasks = [replace(task, replan=recipe.replan) for task in tasks]
         spec, home = self._with_stock_keys(tasks[0]), self.default_home(name)
+        home = home if self.training_seed is None else home / f"training-seed-{self.training_seed}"
         checkpoints = {task.name: self._ready_checkpoint(task, len(tasks)) for task in tasks}
         if any(checkpoints.values()):
             self._note_unused_options(recipe)
-        if self.policy == "small" or any(METHODS[method].is_learned for method in self.method_names()):
+        if self.policy == "small" or any(PRESETS[method].is_learned for method in self.method_names()):
             training = (self.out or home) / "training"
             lacking = [Setup(task, spec, None) for task in tasks if not checkpoints[task.name]]
             folders = {setup.task.name: self.training_folder(setup, home) for setup in lacking}
+            if not all((folder / "checkpoint").exists() for folder in folders.values()):
+                recipe.check_rivals(self.method_names())
             self._print_plan(
                 [name for name in folders if not (folders[name] / "checkpoint").exists()], recipe, training
             )
             for task in (task for task in tasks if task.name in folders):
-                checkpoints[task.name] = train(task, spec, folders[task.name], recipe, workers=self.pool)
+                checkpoints[task.name] = train(
+                    task, spec, folders[task.name], recipe, self.training_seed or 0, self.pool, self._shipped(task)
+                )
         setups = [Setup(task, spec, checkpoints[task.name]) for task in tasks]
         self.run_and_report(setups, home / folder_name("_".join(task.name for task in tasks))[:120])
 
@@ -63,13 +70,16 @@ class Benchmark(RunFlags):
         address, _, own = self.policy.partition("?")
         return f"{address}?{'&'.join(filter(None, [urlencode(options, safe='/[:],'), own]))}"
 
-    def _ready_checkpoint(self, task: "Task", tasks: int) -> Path | None:
+    def _shipped(self, task: "Task") -> Path | None:
         from dreamavoid_gym.checkpoint import shipped_checkpoint
         from dreamavoid_gym.envs import BUILTIN_TASKS
 
+        shipped = self.policy == "small" and task.env_id in BUILTIN_TASKS.values()
+        return shipped_checkpoint(task.env_id) if shipped else None
+
+    def _ready_checkpoint(self, task: "Task", tasks: int) -> Path | None:
         if self.checkpoint is None:
-            shipped = self.policy == "small" and task.env_id in BUILTIN_TASKS.values()
-            return shipped_checkpoint(task.env_id) if shipped else None
+            return self._shipped(task) if self.training_seed is None else None
         own = self.checkpoint / folder_name(task.name) / "checkpoint"
         if tasks > 1 and not own.is_dir():
             raise DreamAvoidError(f"A checkpoint serves one task and --tasks names {tasks}, but there is no {own}.")
@@ -89,7 +99,7 @@ class Benchmark(RunFlags):
                 f"No checkpoint for {', '.join(untrained)}. The plan, for each of them:\n"
                 f"  1. Record {recipe.demonstrations} successes, from the task's script or else from the policy.\n"
                 f"  2. Record {recipe.rollouts + recipe.explorations} rollouts of the policy, and learn from them.\n"
-                f"  3. Validate on 4 x {recipe.validations} episodes. None of these seeds or scenes is a test's.\n"
+                f"  3. Validate on {recipe.validations} seeds, several times. No seed or scene so far is a test's.\n"
                 f"  4. Test {', '.join(self.method_names())} on {self.episodes} episodes each.\n"
                 f"Work is kept in {folder}, and the same command resumes.{shortcut}",
                 file=sys.stderr,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dreamavoid_gym.cli.worker_flags import WorkerFlags
-from dreamavoid_gym.methods import METHODS, check_name
+from dreamavoid_gym.methods import named_methods
 
 if TYPE_CHECKING:
     from dreamavoid_gym.evaluation.setup import Setup
@@ -24,15 +24,14 @@ class RunFlags(WorkerFlags):
     checkpoint: Path | None = None
     """A checkpoint folder. The built-in tasks come with one for the small policy."""
     methods: str = "base,dreamavoid"
-    """Names joined by commas, or all."""
+    """Names joined by commas; all stands for the nine methods, and controls for the three controls."""
     seed: int = 0
     """The first test seed."""
     out: Path | None = None
     """The run folder; by default under runs/. The same command resumes an unfinished run."""
 
     def method_names(self) -> list[str]:
-        names = METHODS if self.methods == "all" else [name.strip() for name in self.methods.split(",")]
-        return [check_name("method", name, METHODS) for name in dict.fromkeys(names)]
+        return named_methods(self.methods)
 
     def default_home(self, name: str) -> Path:
         from dreamavoid_gym.evaluation.setup import policy_name

@@ -22,6 +22,8 @@ class Train(WorkerFlags):
     """Gets the episodes and checkpoint/. Running again with the same one resumes."""
     seed: int = 0
     """The training seed, from 0 to 199. Its episodes never meet a test seed."""
+    policy_from: Path | None = None
+    """A checkpoint whose small policy is kept as it is, so that only what wraps it is learned."""
     recipe: tyro.conf.OmitArgPrefixes[Recipe] = field(default_factory=Recipe)
 
     def run(self) -> None:
@@ -29,4 +31,5 @@ class Train(WorkerFlags):
         from dreamavoid_gym.learning.pipeline import train
 
         with closing(self.pool):
-            print(train(Task(self.env, self.env), self.policy, self.out, self.recipe, self.seed, self.pool))
+            task = Task(self.env, self.env)
+            print(train(task, self.policy, self.out, self.recipe, self.seed, self.pool, self.policy_from))

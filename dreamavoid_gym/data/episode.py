@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
@@ -13,7 +13,23 @@ from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.files import whole
 
 EPISODE_FORMAT = 1
-_CAMERA_PREFIX = "images/"
+_CAMERA_PREFIX, _SIBLING_PREFIX = "images/", "siblings/"
+_NESTED = ("images", "siblings")
+
+
+@dataclass(frozen=True)
+class Siblings:
+    """S other chunks, each tried from the saved state of one of an episode's decisions, for one replanning interval."""
+
+    starts: np.ndarray  # (S,), the decision's step.
+    plans: np.ndarray  # (S, replan, action_dim)
+    lengths: np.ndarray  # (S,), the steps that ran.
+    states: np.ndarray  # (S, replan, state_dim), after each step; the last one is repeated.
+    geometry: np.ndarray  # (S, replan, geometry_size)
+    progress: np.ndarray  # (S,), at the last step, as are the rest.
+    success: np.ndarray
+    failed: np.ndarray
+    images: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -34,16 +50,21 @@ class Episode:
     plan_steps: np.ndarray  # (D,), the steps at which a policy decided. A demonstrator has none.
     plans: np.ndarray  # (D, replan, action_dim), whole even where the episode ended first.
     intervened: np.ndarray  # (D,)
+    siblings: Siblings | None = None
 
     def save(self, path: Path) -> None:
         with whole(path) as draft:
             draft.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        arrays: dict[str, Any] = {key: value for key, value in vars(self).items() if key != "images"}
-        arrays |= {_CAMERA_PREFIX + name: clip for name, clip in self.images.items()}
+        arrays = {"format": EPISODE_FORMAT} | _flattened(self, "")
+        arrays |= _flattened(self.siblings, _SIBLING_PREFIX) if self.siblings else {}
         file = io.BytesIO()
-        np.savez_compressed(file, format=EPISODE_FORMAT, **arrays)
+        # `np.savez_compressed` has no level, and at its own it takes a third as long as the episode did.
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for key, value in arrays.items():
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    np.save(member, value, allow_pickle=False)
         return file.getvalue()
 
     @classmethod
@@ -54,14 +75,13 @@ class Episode:
                     raise MismatchError(
                         f"{path} has format version {stored['format']}, but this release reads {EPISODE_FORMAT}."
                     )
-                arrays = {field.name: stored[field.name] for field in fields(cls) if field.name != "images"}
-                cameras = [key for key in stored if images and key.startswith(_CAMERA_PREFIX)]
-                clips = {key.removeprefix(_CAMERA_PREFIX): stored[key] for key in cameras}
+                branched = f"{_SIBLING_PREFIX}starts" in stored
+                siblings = Siblings(**_gathered(Siblings, stored, _SIBLING_PREFIX, images)) if branched else None
+                return cls(**_gathered(cls, stored, "", images), siblings=siblings)
         except MismatchError:
             raise
         except (BadZipFile, EOFError, KeyError, OSError, ValueError, zlib.error) as error:
             raise DreamAvoidError(f"Cannot read the episode {path} ({error}). Delete it to record it again.") from error
-        return cls(images=clips, **{key: value if value.ndim else value.item() for key, value in arrays.items()})
 
     def contact_steps(self) -> np.ndarray:
         """Return each stage's first step in contact, or infinity."""
@@ -77,3 +97,15 @@ class Episode:
             return self.plan_steps, self.plans, self.intervened
         steps = self.frame_steps[self.frame_steps < len(self.actions)]
         return steps, self.chunks_from(steps, replan), np.zeros(len(steps), bool)
+
+
+def _flattened(record: Episode | Siblings, prefix: str) -> dict[str, Any]:
+    arrays = {prefix + key: value for key, value in vars(record).items() if key not in _NESTED}
+    return arrays | {prefix + _CAMERA_PREFIX + name: clip for name, clip in record.images.items()}
+
+
+def _gathered(kind: type[Episode | Siblings], stored: Any, prefix: str, images: bool) -> dict[str, Any]:
+    arrays = {field.name: stored[prefix + field.name] for field in fields(kind) if field.name not in _NESTED}
+    cameras = prefix + _CAMERA_PREFIX
+    clips = {key.removeprefix(cameras): stored[key] for key in stored if images and key.startswith(cameras)}
+    return {key: value if value.ndim else value.item() for key, value in arrays.items()} | {"images": clips}

@@ -37,16 +37,24 @@ def step_labels(infos: Sequence[Mapping[str, Any]], success: bool, terminated: b
     return labels
 
 
-def geometry_track(episode: Episode) -> tuple[np.ndarray, np.ndarray]:
-    """Return a (T + 1, size) track whose changes can be dreamed, and the geometry to perceive, NaN where unknown.
+def critical_steps(episode: Episode, aftermath: int) -> np.ndarray:
+    """Return each stage's contact step, or infinity.
 
-    Without the simulator's geometry, hindsight gives it: how far the state was from where it made its next
-    contact. Only a success shows where that should have been.
+    An irreversible failure counts as the next stage's contact, unless it comes within `aftermath` steps of one.
     """
-    if episode.geometry.shape[1]:
-        return episode.geometry, episode.geometry
+    steps, failure = episode.contact_steps(), episode.failed.argmax()
+    if episode.failed[-1] and np.isinf(steps).any() and not (abs(failure - steps) < aftermath).any():
+        steps[np.isinf(steps).argmax()] = failure
+    return steps
+
+
+def hindsight(episode: Episode, poses: np.ndarray) -> np.ndarray:
+    """Return geometry without a simulator: how far each of the robot's poses was from that of its next contact.
+
+    Only a success shows where that should have been, so a failure's is NaN.
+    """
     if not episode.success:
-        return episode.states, np.full_like(episode.states, np.nan)
+        return np.full_like(poses, np.nan)
     contacts = np.sort(np.minimum(episode.contact_steps(), len(episode.actions))).astype(int)
-    upcoming = np.minimum(np.searchsorted(contacts, np.arange(len(episode.states))), len(contacts) - 1)
-    return episode.states, episode.states - episode.states[contacts[upcoming]]
+    upcoming = np.minimum(np.searchsorted(contacts, np.arange(len(poses))), len(contacts) - 1)
+    return poses - poses[contacts[upcoming]]

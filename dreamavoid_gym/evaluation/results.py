@@ -29,6 +29,11 @@ class EpisodeResult:
     privileged: bool = False  # The method saw the simulator, so it is a yardstick and not a result.
     decisions: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def trouble(self) -> str | None:
+        """Why it crashed, or first fell back to the base policy."""
+        return self.error or next((each["fallback"] for each in self.decisions if each["fallback"]), None)
+
 
 def result_path(run: Path, task: str, method: str, seed: int) -> Path:
     return run / "episodes" / quote(task, safe="") / quote(method, safe="") / f"{seed}.json"

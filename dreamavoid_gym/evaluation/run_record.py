@@ -14,8 +14,8 @@ from dreamavoid_gym.evaluation.workers import Workers
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 
-def wrapped(setup: Setup, method: str) -> DreamAvoidWrapper:
-    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method)
+def wrapped(setup: Setup, method: str, **options: Any) -> DreamAvoidWrapper:
+    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method, **options)
     if not (setup.checkpoint or setup.policy.replan):
         policy.replan = setup.task.replan or policy.replan
     return policy

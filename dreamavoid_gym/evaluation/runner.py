@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -59,9 +60,11 @@ def complete_run(
     return [results.result_path(out, setup.task.name, *job) for setup in setups for job in jobs]
 
 
-def run_episode(setup: Setup, method: str, seed: int, actions: list[np.ndarray] | None = None) -> EpisodeResult:
+def run_episode(
+    setup: Setup, method: str, seed: int, actions: list[np.ndarray] | None = None, **options: Any
+) -> EpisodeResult:
     """Play one episode in this process, adding what it does to `actions`."""
-    policy = wrapped(setup, method)
+    policy = wrapped(setup, method, **options)
     labels = EpisodeResult(setup.task.name, method, seed, None, privileged=policy.oracle is not None)
     decisions = []
     try:
@@ -135,12 +138,8 @@ def _stop_if_broken(out: Path, last: EpisodeResult, troubled: list[int]) -> None
     for seed in troubled:
         path = results.result_path(out, last.task, last.method, seed)
         result = last if seed == last.seed else results.load_result(path)
-        results.save_result(out, replace(result, success=None, error=_cause(result)))
+        results.save_result(out, replace(result, success=None, error=result.trouble))
     raise DreamAvoidError(
         f"Stopped: {last.method} crashed or fell back to the base policy in {TROUBLE_LIMIT} of "
-        f"{TROUBLE_SPAN} seeds in a row. Those run again on resume. The last cause:\n{_cause(last)}"
+        f"{TROUBLE_SPAN} seeds in a row. Those run again on resume. The last cause:\n{last.trouble}"
     )
-
-
-def _cause(result: EpisodeResult) -> str:
-    return result.error or next(decision["fallback"] for decision in result.decisions if decision["fallback"])

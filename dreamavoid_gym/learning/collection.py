@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 from tqdm import tqdm
 
 from dreamavoid_gym.data.episode import Episode
@@ -23,8 +22,6 @@ from dreamavoid_gym.evaluation.survey import check_simulator
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.learning.recording import Script, record
-from dreamavoid_gym.proposer.prior import Prior
-from dreamavoid_gym.proposer.samplers import Sampler, widen
 from dreamavoid_gym.simulator import Demonstrated
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
@@ -39,23 +36,16 @@ logger = logging.getLogger("dreamavoid")
 def demonstrator(setup: Setup, seed: int) -> Script | DreamAvoidWrapper:
     if isinstance(setup.env.unwrapped, Demonstrated):
         return Script(setup.env.unwrapped, seed)
-    return DreamAvoidWrapper(setup.policy, method="base")
+    return policy_alone(setup, seed)
+
+
+def policy_alone(setup: Setup, seed: int) -> DreamAvoidWrapper:
+    return DreamAvoidWrapper(setup.policy, setup.checkpoint, method="base")
 
 
 def first_evaluator(setup: Setup, seed: int) -> DreamAvoidWrapper:
     """The paper's boundary learning: the optimism of an evaluator that has seen only successes finds the failures."""
     return DreamAvoidWrapper(setup.policy, setup.checkpoint, method="da-vanilla")
-
-
-def explorer(setup: Setup, seed: int, when: str = "window") -> DreamAvoidWrapper:
-    """Run one widened candidate at random, so that outcomes owe nothing to what some evaluator already believes."""
-
-    def propose(prior: Prior, count: int, rng: np.random.Generator) -> np.ndarray:
-        samples = Sampler("sde", policy.settings.noise_level)(prior, count, rng)
-        return widen(samples, samples[0], 1, policy.settings.spread, policy.interface, rng)
-
-    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method="random", trigger=when, proposer=propose)
-    return policy
 
 
 @dataclass(frozen=True)
@@ -66,6 +56,7 @@ class Collector:
     period: int  # Images are kept at these `phases` of every `period` steps.
     phases: frozenset[int]
     simulator: dict[str, str] | None = None  # What each worker's must describe itself as.
+    simulator_state: bool = True  # Whether to keep what `info` says besides success.
 
     def __call__(self, seed: int) -> bool | str:
         """Record one episode in this process. Return whether it succeeded, or the traceback of its crash."""
@@ -111,7 +102,7 @@ class Collector:
 
     @property
     def _recorder(self) -> Callable[[Setup, int], Recorded | Lost]:
-        return partial(_record, self.actor, self.period, self.phases, self.simulator)
+        return partial(_record, self)
 
     def _keep(self, seed: int, recorded: Recorded | Lost) -> bool | str:
         if isinstance(recorded, Lost):
@@ -122,14 +113,12 @@ class Collector:
         return success
 
 
-def _record(
-    maker: ActorMaker, period: int, phases: frozenset[int], simulator: dict[str, str] | None, setup: Setup, seed: int
-) -> Recorded | Lost:
-    check_simulator(setup, simulator)
-    actor = maker(setup, seed)
+def _record(plan: Collector, setup: Setup, seed: int) -> Recorded | Lost:
+    check_simulator(setup, plan.simulator)
+    actor = plan.actor(setup, seed)
     env = actor.attach(setup.env) if isinstance(actor, DreamAvoidWrapper) else setup.env
     try:
-        episode = record(env, actor, seed, lambda step: step % period in phases)
+        episode = record(env, actor, seed, lambda step: step % plan.period in plan.phases, plan.simulator_state)
     except DreamAvoidError:
         raise
     except Exception:  # A crash teaches nothing about the policy, so it must not become a failure.

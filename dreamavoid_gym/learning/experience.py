@@ -1,6 +1,6 @@
 """Episodes as two flat tables, frames and decisions. Each frame goes through the frozen encoder once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from dreamavoid_gym.data.episode import Episode
-from dreamavoid_gym.data.labels import geometry_track, progress_deltas
-from dreamavoid_gym.evaluator.outcome import PATH_FRAMES
+from dreamavoid_gym.data.episode import Episode, Siblings
+from dreamavoid_gym.data.gripper import GripperStages
+from dreamavoid_gym.data.labels import critical_steps, hindsight, progress_deltas
+from dreamavoid_gym.evaluator.perception import PATH_FRAMES
 from dreamavoid_gym.evaluator.world_model import dream_offsets
 from dreamavoid_gym.networks import ViewsCNN
 from dreamavoid_gym.trigger.encoders import Encoder
@@ -21,29 +22,37 @@ from dreamavoid_gym.trigger.history import causal_window, latest_frames
 
 @dataclass(frozen=True)
 class Frames:
+    episode: Tensor  # The row of the episode's first frame.
     step: Tensor
+    lived: Tensor  # False for the last frame of a sibling.
     features: Tensor
     state: Tensor
     reward: Tensor  # Progress, or −1 after an irreversible failure.
     geometry: Tensor  # NaN where unknown.
     contact_steps: Tensor  # Of the frame's episode, per stage.
     past: Tensor  # Rows of the frames that the trigger pools.
-    critical: Tensor  # Whether it lies in a chunk that an intervention chose. Only those keep their pixels.
+    critical: Tensor  # Whether it lies in a chunk near a contact, or one that an intervention chose.
     views: Tensor  # One row per critical frame.
 
 
 @dataclass(frozen=True)
 class Decisions:
     frame: Tensor  # The row of the frame it was made at.
-    future: Tensor  # Rows of the frames that a dream should match.
+    sibling: Tensor  # It was only tried, and the episode went on with another.
+    future: Tensor  # Rows of the frames that a dream should match. A sibling has only the last.
     chunk: Tensor
     label: Tensor  # The progress delta z.
     finishes: Tensor  # The task is completed within the chunk.
-    success: Tensor  # The episode's outcome.
-    intervened: Tensor
-    path: Tensor  # How the geometry changed along the chunk; NaN past the episode's end.
+    success: Tensor  # The episode's outcome; NaN where the policy did not go on to one.
+    ends_in: Tensor  # Steps until the success or the irreversible failure, or infinity.
+    lasts: Tensor  # Steps of the chunk that ran.
+    path: Tensor  # How the geometry changed along the chunk.
+
+    def where(self, rows: Tensor) -> "Decisions":
+        return Decisions(**{name: column[rows] for name, column in vars(self).items()})
 
 
+Tables = tuple[Frames, Decisions]
 Table = TypeVar("Table", Frames, Decisions)
 
 
@@ -53,49 +62,117 @@ class Reader:
     trigger_frames: int
     trigger_stride: int
     dream_frames: int
+    lead: int  # Steps from a phase's onset to its contact.
+    poses: Callable[[np.ndarray], np.ndarray]  # From states to the coordinates in which hindsight measures.
+    stages: GripperStages | None  # For episodes that tell no contacts.
 
-    def read(self, paths: Sequence[Path], earlier: tuple[Frames, Decisions] | None = None) -> tuple[Frames, Decisions]:
+    def read(self, paths: Sequence[Path], earlier: Tables | None = None) -> Tables:
         """Return the tables of `paths`, after the rows of `earlier`."""
         tables = [earlier] if earlier else []
         first_row = len(earlier[0].step) if earlier else 0
         for path in tqdm(paths, "encoding", unit="episode"):
-            tables.append(self._tables(Episode.load(path), first_row))
-            first_row += len(tables[-1][0].step)
+            episode = self.load(path)
+            tables.append(self._tables(episode, first_row))
+            if episode.siblings:
+                tables.append(self._sibling_tables(episode, episode.siblings, first_row))
+            first_row += len(episode.frame_steps) + (len(episode.siblings.starts) if episode.siblings else 0)
         return _joined([frames for frames, _ in tables]), _joined([decisions for _, decisions in tables])
 
-    @torch.no_grad()
-    def _tables(self, episode: Episode, first_row: int) -> tuple[Frames, Decisions]:
-        replan, end, steps = self.encoder.interface.replan, len(episode.actions), episode.frame_steps
+    def load(self, path: Path, images: bool = True) -> Episode:
+        episode = Episode.load(path, images)
+        return self.stages.annotate(episode) if self.stages else episode
+
+    def geometry(self, episode: Episode) -> np.ndarray:
+        return episode.geometry if episode.geometry.shape[1] else hindsight(episode, self.poses(episode.states))
+
+    def _track(self, states: np.ndarray, geometry: np.ndarray) -> np.ndarray:
+        """Return what changes as the geometry does, even where that is unknown."""
+        return geometry if geometry.shape[-1] else self.poses(states)
+
+    def _tables(self, episode: Episode, first_row: int) -> Tables:
+        replan, steps = self.encoder.interface.replan, episode.frame_steps
         starts, chunks, intervened = episode.decisions(replan)
-        clips = [episode.images[name] for name in self.encoder.interface.cameras]
-        track, geometry = geometry_track(episode)
-        critical = intervened[latest_frames(starts, steps)]
-        frames = _table(
-            Frames,
+        contacts = critical_steps(episode, 2 * self.lead)
+        ahead = contacts - starts[:, None]
+        near = intervened | ((ahead <= 2 * self.lead) & (ahead > -self.lead)).any(axis=1)
+        frames = self._frames(
+            episode.images,
+            near[latest_frames(starts, steps)],
+            first_row,
+            contacts,
             step=steps,
-            features=self.encoder(clips),
+            lived=np.ones(len(steps), bool),
             state=episode.states[steps],
             reward=np.where(episode.failed, -1, episode.progress)[steps],
-            geometry=geometry[steps],
-            contact_steps=np.tile(episode.contact_steps(), (len(steps), 1)),
+            geometry=self.geometry(episode)[steps],
             past=first_row + causal_window(steps, steps, self.trigger_frames, self.trigger_stride),
-            critical=critical,
-            views=ViewsCNN.prepare([clip[critical] for clip in clips]),
         )
-        along = starts[:, None] + dream_offsets(replan, PATH_FRAMES)
-        path = track[np.minimum(along, end)] - track[starts, None]
+        last, track = len(episode.actions), self._track(episode.states, episode.geometry)
+        end = episode.failed.argmax() if episode.failed[-1] else last if episode.success else np.inf
+        along = np.minimum(starts[:, None] + dream_offsets(replan, PATH_FRAMES), last)
+        # That a demonstrator went on to succeed says nothing of the policy's chances.
+        known = (end - starts <= replan) | bool(len(episode.plan_steps))
         decisions = _table(
             Decisions,
             frame=first_row + latest_frames(steps, starts),
+            sibling=np.zeros(len(starts), bool),
             future=first_row + latest_frames(steps, starts[:, None] + dream_offsets(replan, self.dream_frames)),
             chunk=chunks,
             label=progress_deltas(episode.progress, episode.failed, starts, replan),
-            finishes=(starts + replan >= end) & episode.success,
-            success=np.full(len(starts), float(episode.success)),
-            intervened=intervened,
-            path=np.where((along <= end)[..., None], path, np.nan),
+            finishes=(starts + replan >= last) & episode.success,
+            success=np.where(known, float(episode.success), np.nan),
+            ends_in=(end - starts).astype(float),
+            lasts=np.minimum(last - starts, replan),
+            path=track[along] - track[starts, None],
         )
         return frames, decisions
+
+    def _sibling_tables(self, episode: Episode, tried: Siblings, first_row: int) -> Tables:
+        replan, count = self.encoder.interface.replan, len(tried.starts)
+        rows = (first_row + len(episode.frame_steps) + np.arange(count))[:, None]
+        track, ended = self._track(tried.states, tried.geometry), tried.success | tried.failed
+        frames = self._frames(
+            tried.images,
+            np.ones(count, bool),
+            first_row,
+            critical_steps(episode, 2 * self.lead),
+            step=tried.starts + tried.lengths,
+            lived=np.zeros(count, bool),
+            state=tried.states[:, -1],
+            reward=np.where(tried.failed, -1.0, tried.progress),
+            geometry=track[:, -1] if tried.geometry.shape[-1] else np.full_like(track[:, -1], np.nan),
+            past=rows.repeat(self.trigger_frames, axis=1),
+        )
+        origins = self._track(episode.states, episode.geometry)[tried.starts, None]
+        decisions = _table(
+            Decisions,
+            frame=first_row + latest_frames(episode.frame_steps, tried.starts),
+            sibling=np.ones(count, bool),
+            future=rows.repeat(len(dream_offsets(replan, self.dream_frames)), axis=1),
+            chunk=tried.plans,
+            label=np.where(tried.failed, -1.0, tried.progress - episode.progress[tried.starts]),
+            finishes=tried.success,
+            success=np.where(ended, tried.success, np.nan),
+            ends_in=np.where(ended, tried.lengths, np.inf),
+            lasts=tried.lengths,
+            path=track[:, dream_offsets(replan, PATH_FRAMES) - 1] - origins,
+        )
+        return frames, decisions
+
+    @torch.no_grad()
+    def _frames(
+        self, images: dict[str, np.ndarray], critical: np.ndarray, episode: int, contacts: np.ndarray, **columns: Any
+    ) -> Frames:
+        clips = [images[name] for name in self.encoder.interface.cameras]
+        return _table(
+            Frames,
+            episode=np.full(len(critical), episode),
+            features=self.encoder(clips),
+            contact_steps=np.tile(contacts, (len(critical), 1)),
+            critical=critical,
+            views=ViewsCNN.prepare([clip[critical] for clip in clips]),
+            **columns,
+        )
 
 
 def _table(kind: type[Table], **columns: Any) -> Table:

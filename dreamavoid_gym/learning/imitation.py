@@ -1,5 +1,6 @@
 """What is learned straight from the demonstrations' pixels: the small policy and the small encoder."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,16 @@ def train_small_policy(
     trainer: Trainer, examples: Examples, interface: Interface, tool_space: bool, steps: int
 ) -> SmallPolicy:
     policy = SmallPolicy(interface, tool_space)
-    states, targets = policy.fit_targets(examples.states, examples.chunks)
+    policy.fit_scales(examples.states, examples.chunks)
+    return _imitate(trainer, policy, examples, steps, rate=2e-3)
+
+
+def fine_tune(trainer: Trainer, policy: SmallPolicy, examples: Examples, steps: int) -> SmallPolicy:
+    return _imitate(trainer, copy.deepcopy(policy).requires_grad_(True), examples, steps, rate=1e-3)
+
+
+def _imitate(trainer: Trainer, policy: SmallPolicy, examples: Examples, steps: int, rate: float) -> SmallPolicy:
+    states, targets = policy.targets(examples.states, examples.chunks)
 
     def loss() -> Tensor:
         rows = draw(len(states), BATCH)
@@ -55,7 +65,7 @@ def train_small_policy(
         # Dividing by t makes this the flow-matching loss on the velocity; the floor bounds its weight.
         return ((policy.denoise(summaries, noisy, times) - clean) / times.clamp(min=0.3)).square().mean()
 
-    trainer.fit("flow", policy, loss, steps, rate=2e-3)
+    trainer.fit("flow", policy, loss, steps, rate)
     return policy
 
 

@@ -32,6 +32,8 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
         raise DreamAvoidError(f"Training needs at least one camera; {setup.task.env_id} observes no RGB image.")
     horizon, replan = recipe.proposal(setup.task.proposal).horizon, recipe.replan
     if setup.policy_spec != SMALL:
+        if "fine-tuned" in recipe.rival_names():
+            raise DreamAvoidError(f"Only the small policy can be fine-tuned here, not {setup.policy_spec}.")
         horizon, action_dim = DreamAvoidWrapper(setup.policy, method="base").infer(raw)["actions"].shape
         if action_dim != space.shape[0]:
             raise MismatchError(f"The policy gives actions of size {action_dim}, but the environment takes {space}.")

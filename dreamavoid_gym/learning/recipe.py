@@ -1,22 +1,26 @@
 """How much data and training each stage gets. One set of defaults serves every task."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.methods import PRESETS, check_name
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
+
+RIVALS = ("da-abl", "gpc-rank", "no-dream", "fine-tuned")
 
 
 @dataclass(frozen=True)
 class Recipe:
     demonstrations: int = 100
     """Successful episodes from the environment's script, or from the policy if it has none."""
-    rollouts: int = 1000
-    """Episodes of da-vanilla, for boundary learning."""
-    explorations: int = 4000
-    """Episodes that run random, widened candidates through the critical window."""
+    rollouts: int = 100
+    """Episodes of da-vanilla, with which boundary learning starts."""
+    explorations: int = 2900
+    """Episodes of the best model so far, over all rounds, in which half its choices are replaced at random."""
     validations: int = 200
-    """Episodes for each of four runs that decide how widely dreamavoid searches."""
+    """Seeds on which each round's model and the settings are chosen; as many more give the verdict."""
     candidates: int | None = None
     """Chunks drawn from the policy at an intervention; by default the benchmark's number, or 8."""
     noise_level: float | None = None
@@ -44,15 +48,41 @@ class Recipe:
     evaluator_steps: int = 3000
     """Gradient steps for each world model and each value model."""
     perception_steps: int = 8000
-    """Gradient steps for the dreamavoid evaluator's perception."""
+    """Gradient steps for the dreamavoid evaluator's perception, over all rounds."""
+    rounds: int = 4
+    """Rounds of boundary learning. Each ends with about three times the episodes of the one before."""
+    siblings: int = 2
+    """Other chunks tried from each state near a contact, where the environment can save and restore."""
+    simulator_state: bool = True
+    """Learn from info's geometry, contacts and progress, and from siblings. Without, only from what a robot records."""
+    rivals: str = "da-abl,gpc-rank"
+    """What else to learn, joined by commas: da-abl, gpc-rank, no-dream and, for the small policy, fine-tuned."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if isinstance(value, int | float) and not value > 0:
+            may_be_zero = field.name in ("siblings", "simulator_state")
+            if isinstance(value, int | float) and not (value > 0 or (may_be_zero and value == 0)):
                 raise DreamAvoidError(f"{field.name} must be positive, not {value}.")
-        if max(self.demonstrations, self.rollouts, self.explorations, self.validations) > EPISODES_PER_PURPOSE:
+        if max(self.demonstrations, self.rollouts, self.explorations, 2 * self.validations) > EPISODES_PER_PURPOSE:
             raise DreamAvoidError(f"Training records at most {EPISODES_PER_PURPOSE:,} episodes of each kind.")
+        self.rival_names()
+
+    def rival_names(self) -> list[str]:
+        names = filter(None, map(str.strip, self.rivals.split(",")))
+        return [check_name("rival", name, RIVALS) for name in dict.fromkeys(names)]
+
+    def check_rivals(self, methods: Iterable[str]) -> None:
+        """Refuse, before training, a method whose model it would not make."""
+        needed = {model for name in methods for model in (PRESETS[name].selector, PRESETS[name].policy)}
+        if lacking := [name for name in RIVALS if name in needed and name not in self.rival_names()]:
+            raise DreamAvoidError(f"Those methods need --rivals {','.join(self.rival_names() + lacking)}.")
+
+    def round_totals(self) -> list[int]:
+        """Return how many episodes there are after each round: 100, 300, 1,000 and 3,000 by default."""
+        total = self.rollouts + self.explorations
+        earlier = (round(float(f"{total * 3.0**-back:.1g}")) for back in range(1, min(self.rounds, 20)))
+        return sorted({total, *(max(each, self.rollouts) for each in earlier)})
 
     def proposal(self, default: Proposal) -> Proposal:
         return replace(default, **{name: getattr(self, name) or value for name, value in vars(default).items()})

@@ -10,6 +10,7 @@ from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.data.labels import step_labels
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.episode import play
+from dreamavoid_gym.learning.exploration import Explorer
 from dreamavoid_gym.observation import read_observation
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
@@ -28,14 +29,20 @@ class Script:
         return self._next_action()
 
 
-def record(env: gym.Env, actor: Script | DreamAvoidWrapper, seed: int, keeps_images: Callable[[int], bool]) -> Episode:
+def record(
+    env: gym.Env,
+    actor: Script | DreamAvoidWrapper,
+    seed: int,
+    keeps_images: Callable[[int], bool],
+    simulator_state: bool = True,
+) -> Episode:
     """Play one episode, keeping images at the chosen steps, at the actor's decisions, and at both ends."""
     states, actions, infos, frames = [], [], [], {}
     plans: dict[int, tuple[np.ndarray, bool]] = {}
     for moment in play(env, actor, seed, keeps_images):
         seen = read_observation(moment.observation)
         states.append(seen.state)
-        infos.append(moment.info)
+        infos.append(moment.info if simulator_state else {})
         if moment.action is not None:
             actions.append(np.array(moment.action, np.float32))
             if isinstance(actor, DreamAvoidWrapper) and actor.decision and actor.decision.step == moment.step - 1:
@@ -59,5 +66,6 @@ def record(env: gym.Env, actor: Script | DreamAvoidWrapper, seed: int, keeps_ima
         plan_steps=np.array(list(plans), int),
         plans=np.array([plan for plan, _ in plans.values()], np.float32),
         intervened=np.array([intervened for _, intervened in plans.values()], bool),
+        siblings=actor.siblings() if isinstance(actor, Explorer) else None,
         **step_labels(infos, moment.success, moment.terminated),
     )

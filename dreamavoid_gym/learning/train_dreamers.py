@@ -36,6 +36,7 @@ def train_progress_evaluator(
     trainer: Trainer, frames: Frames, decisions: Decisions, start: Encoder | ProgressEvaluator, steps: int
 ) -> ProgressEvaluator:
     """Train a first evaluator for an encoder, or fine-tune a copy of an evaluator."""
+    decisions = decisions.where(~decisions.sibling)  # They have only their last frame.
     if isinstance(start, ProgressEvaluator):
         evaluator = copy.deepcopy(start).requires_grad_(True)
     else:

@@ -83,7 +83,7 @@ def load_policy(spec: str, checkpoint: str | Path | None = None, **options: Any)
         raise DreamAvoidError(f"Unknown policy {spec!r}; choose {SPECS}.")
     if options:
         raise DreamAvoidError(f"The policy {name} takes no options, but got {list(options)}.")
-    return _small(checkpoint) if name == SMALL else as_policy(_imported(target))
+    return load_small(checkpoint) if name == SMALL else as_policy(_imported(target))
 
 
 def search_working_folder() -> None:
@@ -122,7 +122,7 @@ def _check_options(name: str, options: dict[str, Any], load: Callable[..., Any])
         raise DreamAvoidError(f"Unknown options {unknown} for {name}; choose from {known}.")
 
 
-def _small(checkpoint: str | Path | None) -> Policy:
+def load_small(checkpoint: str | Path | None) -> SmallPolicy:
     if checkpoint is None or not Path(checkpoint, POLICY_FOLDER).is_dir():
         raise DreamAvoidError(
             "The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "

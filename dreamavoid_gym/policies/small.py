@@ -34,15 +34,17 @@ class SmallPolicy(Model):
         self.summary = mlp(self.vision.size + interface.state_dim, width, width // 2)
         self.denoiser = mlp(width // 2 + self.noise_shape[0] + 1, width, width, self.noise_shape[0])
 
-    def fit_targets(self, states: np.ndarray, chunks: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Set the normalisation from demonstrations, and return their states and chunks as the network sees them."""
-        inner_states, inner_chunks = self._inward(states), self._inward(chunks)
-        inner_chunks = inner_chunks - self._origin(inner_states)
+    def fit_scales(self, states: np.ndarray, chunks: np.ndarray) -> None:
+        inner_states, inner_chunks = self._relative(states, chunks)
         self.state.fit(inner_states)
         self.actions.fit(inner_chunks)
         flat = self.actions(inner_chunks).flatten(1)
         self.basis.copy_(torch.linalg.eigh(flat.T.double() @ flat.double())[1].T.flip(0)[: len(self.basis)])
-        return inner_states, flat @ self.basis.T
+
+    def targets(self, states: np.ndarray, chunks: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return states and chunks as the network sees them."""
+        inner_states, inner_chunks = self._relative(states, chunks)
+        return inner_states, self.actions(inner_chunks).flatten(1) @ self.basis.T
 
     def summarise(self, views: Tensor, states: Tensor) -> Tensor:
         return self.summary(torch.cat([self.vision(views), self.state(states)], dim=1))
@@ -70,6 +72,10 @@ class SmallPolicy(Model):
             finite = np.isfinite(chunks).all(axis=(1, 2))
             chunks[finite] = piperx.to_joint_space(chunks[finite])
         return np.clip(chunks, self.interface.action_low, self.interface.action_high).astype(np.float32)
+
+    def _relative(self, states: np.ndarray, chunks: np.ndarray) -> tuple[Tensor, Tensor]:
+        inner_states = self._inward(states)
+        return inner_states, self._inward(chunks) - self._origin(inner_states)
 
     def _inward(self, values: np.ndarray) -> Tensor:
         return torch.tensor(piperx.to_tool_space(values) if self.config["tool_space"] else values, dtype=torch.float32)

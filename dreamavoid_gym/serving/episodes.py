@@ -9,7 +9,7 @@ import secrets
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.serving.request import Request
 from dreamavoid_gym.serving.wire import OURS
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
@@ -24,7 +24,7 @@ class Episodes:
     def act(self, request: Request) -> dict[str, Any]:
         wrapper, step = self._wrapper, request.step
         self._remembers = self._remembers or step is not None
-        if not self._remembers and METHODS[wrapper.method].trigger == "once":
+        if not self._remembers and PRESETS[wrapper.method].trigger == "once":
             raise DreamAvoidError(
                 f"{wrapper.method} intervenes once an episode, so it must know where episodes begin. Add "
                 f'"{OURS}": {{"step": ACTIONS_RUN_SO_FAR}} to each observation, or connect anew for each episode '

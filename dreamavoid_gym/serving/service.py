@@ -8,7 +8,7 @@ import torch
 
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.methods import METHODS, check_name
+from dreamavoid_gym.methods import PRESETS, check_name
 from dreamavoid_gym.policies.loading import as_policy, load_policy
 from dreamavoid_gym.proposer.prior import prior_maker, samplers_of
 from dreamavoid_gym.randomness import NoiseStream
@@ -26,7 +26,7 @@ class Service:
         if isinstance(policy, DreamAvoidWrapper):
             if checkpoint or method:
                 raise DreamAvoidError("This policy is wrapped already, so it takes no checkpoint or method.")
-        elif check_name("method", method or ("dreamavoid" if checkpoint else "base"), METHODS) != "base":
+        elif check_name("method", method or ("dreamavoid" if checkpoint else "base"), PRESETS) != "base":
             policy = DreamAvoidWrapper(policy, checkpoint, method=method or "dreamavoid")
         elif isinstance(policy, str):
             policy = load_policy(policy, checkpoint.folder if isinstance(checkpoint, Checkpoint) else checkpoint)

@@ -32,4 +32,7 @@ class StageScheduler:
         self._approaching = bool((np.isnan(self._fired_at) & (scores >= self._early)).any())
 
     def is_open(self, step: int) -> bool:
-        return self._approaching or (self._fired_at is not None and bool((step - self._fired_at < self._window).any()))
+        return self._approaching or self.is_flagged(step)
+
+    def is_flagged(self, step: int) -> bool:
+        return self._fired_at is not None and bool((step - self._fired_at < self._window).any())

@@ -1,19 +1,22 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import toys
 
-from dreamavoid_gym import METHODS, DreamAvoidError
+from dreamavoid_gym import Checkpoint, DreamAvoidError
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.pipeline import train
-from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.recipe import RIVALS, Recipe
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.seeds import is_test_seed, learning_seeds
 
 STEPS = {"policy_steps": 20, "encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
-TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, validations=1, **STEPS)
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, validations=1, rounds=2, **STEPS)
+EVERYTHING = replace(TINY, rivals=",".join(RIVALS))
 PILOT = "python:toys.shaky_pilot"
 
 
@@ -23,30 +26,31 @@ def weights(folder):
 
 def test_an_interrupted_run_resumes_to_the_same_weights(plug_id, tmp_path, monkeypatch):
     task = Task("plug", plug_id)
-    unbroken = train(task, "small", tmp_path / "unbroken", TINY)
+    unbroken = train(task, "small", tmp_path / "unbroken", EVERYTHING)
 
     saves, save = [], fit._save
 
     def save_then_sometimes_stop(*arguments):
         save(*arguments)
         saves.append(arguments)
-        if len(saves) in (7, 105):  # Inside the policy's fit, and inside one after the rollouts.
+        if len(saves) in (7, 200):  # Inside the policy's fit, and inside the second round.
             raise KeyboardInterrupt
 
     monkeypatch.setattr(fit, "SNAPSHOT_SECONDS", 0)
     monkeypatch.setattr(fit, "_save", save_then_sometimes_stop)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            train(task, "small", tmp_path / "broken", TINY)
+            train(task, "small", tmp_path / "broken", EVERYTHING)
         assert not (tmp_path / "broken" / "checkpoint").exists()
-    assert weights(train(task, "small", tmp_path / "broken", TINY)) == weights(unbroken)
+    assert weights(train(task, "small", tmp_path / "broken", EVERYTHING)) == weights(unbroken)
     assert len({(path, step) for path, _, _, step in saves}) == len(saves)  # No step was taken twice.
 
     assert not any(is_test_seed(int(path.stem)) for path in tmp_path.rglob("*.npz"))
-    results = evaluate([Setup(task, "small", unbroken)], list(METHODS), range(1), tmp_path / "run")
-    assert [(result.error, result.fallbacks) for result in results] == [(None, 0)] * 9
+    with pytest.warns(UserWarning, match="leaves the policy alone"):
+        results = evaluate([Setup(task, "small", unbroken)], list(PRESETS), range(1), tmp_path / "run")
+    assert [(result.error, result.fallbacks) for result in results] == [(None, 0)] * 12
     with pytest.raises(DreamAvoidError, match="rollouts was 2 and is now 3"):
-        train(task, "small", tmp_path / "unbroken", replace(TINY, rollouts=3))
+        train(task, "small", tmp_path / "unbroken", replace(EVERYTHING, rollouts=3))
 
 
 def test_a_black_box_in_a_plain_env_learns_to_fail_less(tmp_path):
@@ -60,6 +64,33 @@ def test_a_black_box_in_a_plain_env_learns_to_fail_less(tmp_path):
     base, ours = (sum(not each.success for each in results if each.method == name) for name in ("base", "dreamavoid"))
     assert base > 30
     assert ours < base / 2
+    assert {path.name for path in (tmp_path / "train" / "rounds").iterdir()} == {"50", "200", "450"}
+    assert Checkpoint.load(tmp_path / "train" / "rounds" / "450").beats_base
+
+
+def test_without_simulator_state_none_is_recorded_and_a_kept_policy_stays_as_it_is(plug_id, checkpoint, tmp_path):
+    recipe = replace(TINY, simulator_state=False, rounds=1, rivals="")
+    learned = train(Task("plug", plug_id), "small", tmp_path, recipe, policy_from=checkpoint.folder)
+    assert weights(learned / "policy") == weights(checkpoint.folder / "policy")
+    episodes = [Episode.load(path) for path in tmp_path.rglob("*.npz")]
+    assert len(episodes) >= 7
+    for episode in episodes:
+        assert (episode.geometry.size, episode.siblings, episode.contacts[:-1].any()) == (0, None, False)
+        np.testing.assert_allclose(episode.progress, np.linspace(0, episode.success, len(episode.states)), atol=1e-6)
+    with pytest.raises(DreamAvoidError, match="horizon was 24 and is now 30"):
+        train(Task("plug", plug_id), "small", tmp_path / "long", replace(recipe, horizon=30), policy_from=learned)
+
+
+@pytest.mark.parametrize(
+    ("changes", "totals"),
+    [
+        ({}, [100, 300, 1000, 3000]),
+        ({"rounds": 1}, [3000]),
+        ({"rollouts": 1000, "explorations": 4000}, [1000, 2000, 5000]),
+    ],
+)
+def test_rounds_grow_threefold(changes, totals):
+    assert Recipe(**changes).round_totals() == totals
 
 
 @pytest.mark.parametrize(
@@ -69,6 +100,7 @@ def test_a_black_box_in_a_plain_env_learns_to_fail_less(tmp_path):
         (toys.LANDING, "python:toys.nobody", TINY, "nobody"),
         (toys.LANDING, "pi0", TINY, "Unknown policy"),
         (toys.LANDING, PILOT, replace(TINY, replan=9), "at most the horizon"),
+        (toys.LANDING, PILOT, EVERYTHING, "Only the small policy can be fine-tuned"),
         ("Pendulum-v1", PILOT, TINY, "at least one camera"),
         ("Nowhere-v0", PILOT, TINY, "Cannot make the environment"),
         ("DreamAvoid/ChargerPlugging-v0", "python:toys.still_pilot", TINY, "actions of size 2"),
@@ -106,5 +138,5 @@ def test_a_policy_that_fails_before_the_demonstrated_phase_still_gets_a_trigger(
     task, policy = Task("plug", plug_id), "python:toys.reckless_arm"
     checkpoint = train(task, policy, tmp_path / "train", replace(TINY, rollouts=5, explorations=10, trigger_steps=150))
     assert "The trigger fired in 0 of 5 rollouts" in capsys.readouterr().err
-    results = evaluate([Setup(task, policy, checkpoint)], ["dreamavoid"], range(3), tmp_path / "run")
+    results = evaluate([Setup(task, policy, checkpoint)], ["da-abl"], range(3), tmp_path / "run")
     assert all(result.interventions for result in results)

@@ -1,0 +1,59 @@
+"""The `dreamavoid` evaluator: dream how the geometry changes along a chunk, and ask of each stretch if it is survived.
+
+One small judge serves every stretch, so it learns where the rim is from all of them at once. With c, s and v the
+chances that stretch k goes on, ends in success, and leads to success later:
+
+    P(success) = Σₖ sₖ·Π_{j<k} cⱼ + v_last·Πₖ cₖ
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from dreamavoid_gym.evaluator.perception import PATH_FRAMES, Focus, PerceivingEvaluator
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.networks import Ensemble, mlp
+
+GOES_ON, FAILS, SUCCEEDS = range(3)
+
+
+class SurvivalEvaluator(PerceivingEvaluator):
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4) -> None:
+        super().__init__(interface, feature_size, geometry_size, judges)
+        path_size = min(interface.replan, PATH_FRAMES) * geometry_size
+        self.focus = Focus(geometry_size)
+        # Free motion is nearly linear in the actions, which leaves the network only the rest.
+        self.free_motion = nn.Linear(self.motion.size, path_size)
+        nn.init.zeros_(self.free_motion.weight)
+        self.change = mlp(geometry_size + self.motion.size, 160, 160, path_size)
+        self.judges = Ensemble(judges, 2 * geometry_size, 64, 64, 4)
+
+    def dream(self, geometry: Tensor, motion: Tensor) -> Tensor:
+        """Return the path of the geometry under a chunk, (batch, frames, geometry_size)."""
+        change = self.free_motion(motion) + self.change(torch.cat([geometry, motion], dim=1))
+        return geometry[:, None] + change.unflatten(1, (-1, geometry.shape[1]))
+
+    def judge(self, geometry: Tensor, path: Tensor) -> tuple[Tensor, Tensor]:
+        """Return logits of how each stretch ends, (batch, frames, judges, 3), and of success after it."""
+        points = self.focus(torch.cat([geometry[:, None], path], dim=1))
+        verdicts = self.judges(torch.cat([points[:, 1:], points.diff(dim=1)], dim=2))
+        return verdicts[..., :3], verdicts[..., 3]
+
+    def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:
+        endings, later = self.judge(geometry, self.dream(geometry, motion))
+        chances = endings.double().softmax(dim=3)
+        reached = pad(chances[..., GOES_ON].cumprod(dim=1), (0, 0, 1, 0), value=1.0)
+        success = (reached[:, :-1] * chances[..., SUCCEEDS]).sum(dim=1) + reached[:, -1] * later[:, -1].sigmoid()
+        return success.logit(1e-12)
+
+
+class DreamlessEvaluator(PerceivingEvaluator):
+    """The control `no-dream`: the same perception, and judges that see the chunk in place of its dream."""
+
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4) -> None:
+        super().__init__(interface, feature_size, geometry_size, judges)
+        self.focus = Focus(geometry_size)
+        self.judges = Ensemble(judges, 2 * geometry_size + self.motion.size, 96, 96, 1)
+
+    def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:
+        return self.judges(torch.cat([geometry, self.focus(geometry), motion], dim=1))[..., 0]

@@ -1,0 +1,73 @@
+"""Teaching an evaluator to see the geometry, in units that make the most of the contact."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import smooth_l1_loss
+
+from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
+from dreamavoid_gym.learning.experience import Frames, Reader
+from dreamavoid_gym.learning.fit import Trainer, draw
+
+_NARROWEST = 0.05  # Of `Focus.width`, in standard deviations.
+_NEAR = 0.3  # Errors count in full within this many standard deviations of the contact, and less farther out.
+_NOISE_FLOOR = 0.01
+
+
+def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, successes: Sequence[Episode]) -> None:
+    perception, focus = evaluator.perception, evaluator.focus
+    geometry = frames.geometry[frames.critical & frames.geometry.isfinite().all(dim=1)]
+    perception.features.fit(frames.features[frames.critical])
+    perception.state.fit(frames.state[frames.critical])
+    perception.geometry.fit(geometry)
+    if not successes[0].geometry.shape[1]:
+        # Joints and arms move together, and the miss is a small difference between them. Whitening brings it out.
+        standard = perception.geometry(geometry)
+        variances, axes = torch.linalg.eigh(standard.T @ standard / len(standard))
+        focus.mix.copy_(axes * (variances + _NOISE_FLOOR).rsqrt() @ axes.T)
+    touching = [
+        reader.geometry(one)[np.minimum(one.contact_steps(), len(one.actions)).astype(int)] for one in successes
+    ]
+    at_contacts = standardised(evaluator, torch.tensor(np.array(touching), dtype=torch.float32))
+    # Each number matters at the stage where successes agree on it most.
+    width, stage = at_contacts.std(dim=0, correction=0).min(dim=0)
+    focus.centre.copy_(at_contacts.mean(dim=0).gather(0, stage[None])[0])
+    focus.width.copy_(width.clamp(_NARROWEST, 1))
+
+
+def standardised(evaluator: SurvivalEvaluator, geometry: Tensor) -> Tensor:
+    return evaluator.perception.geometry(geometry) @ evaluator.focus.mix
+
+
+def train_perception(trainer: Trainer, evaluator: SurvivalEvaluator, frames: Frames, steps: int) -> None:
+    features, states = frames.features[frames.critical], frames.state[frames.critical]
+    targets = standardised(evaluator, frames.geometry[frames.critical])
+    known = targets.isfinite().all(dim=1).nonzero()[:, 0]
+
+    def loss() -> Tensor:
+        rows = draw(known, 64)
+        guess = evaluator.perception(frames.views[rows], features[rows], states[rows])
+        return geometry_error(evaluator, guess, targets[rows]).mean()
+
+    trainer.fit("perception", evaluator.perception, loss, steps, rate=2e-3)
+
+
+@torch.no_grad()
+def perceive(evaluator: SurvivalEvaluator, frames: Frames, rows: Tensor) -> Tensor:
+    """Return the geometry that the evaluator sees in these critical frames."""
+    view_rows = frames.critical.cumsum(dim=0) - 1
+    distinct, places = rows.unique(return_inverse=True)
+    seen = [
+        evaluator.perception(frames.views[view_rows[batch]], frames.features[batch], frames.state[batch])
+        for batch in distinct.split(256)
+    ]
+    return torch.cat(seen)[places]
+
+
+def geometry_error(evaluator: SurvivalEvaluator, guess: Tensor, truth: Tensor) -> Tensor:
+    """Nearly the absolute error, which keeps working on the last fraction of a millimetre."""
+    nearness = _NEAR / ((truth - evaluator.focus.centre).square() + _NEAR**2).sqrt()
+    return smooth_l1_loss(guess, truth, beta=0.02, reduction="none") * nearness
