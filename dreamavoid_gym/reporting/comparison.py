@@ -8,6 +8,8 @@ from typing import Any
 from dreamavoid_gym.reporting.statistics import cmh_p, mcnemar_p
 from dreamavoid_gym.reporting.tally import Tally, Task
 
+SIGNIFICANCE = 0.05
+
 
 def compare(method: Mapping[Task, Tally], reference: Mapping[Task, Tally]) -> dict[str, Any]:
     """Return the figures of one comparison; those that the data cannot give are None."""
@@ -23,7 +25,6 @@ def compare(method: Mapping[Task, Tally], reference: Mapping[Task, Tally]) -> di
     paired = rescued + broken + pairs[True, True] + pairs[False, False]
     trials, reference_trials = sum(ours.trials for ours, _ in shared), sum(theirs.trials for _, theirs in shared)
     difference = failures_removed = p = None
-    reversed_within_tasks = False
     if shared:
         # Fractions, or a difference of 3.75 points would print as 3.7 or 3.8 by accident of rounding.
         reference_rate = Fraction(sum(theirs.successes for _, theirs in shared), reference_trials)
@@ -31,21 +32,26 @@ def compare(method: Mapping[Task, Tally], reference: Mapping[Task, Tally]) -> di
         difference = float(gain)
         failures_removed = float(gain / (1 - reference_rate)) if reference_rate < 1 else None
         p = cmh_p(((ours.successes, ours.trials), (theirs.successes, theirs.trials)) for ours, theirs in shared)
-        # Simpson's paradox: p would then seem to support a difference that it contradicts.
-        reversed_within_tasks = difference * sum(_excess_successes(*tallies) for tallies in shared) < -1e-9
+    paired_p, excess = mcnemar_p(rescued, broken) if paired else None, sum(_excess_successes(*each) for each in shared)
     return {
         "difference": difference,
         "failures_removed": failures_removed,
         "cmh_p": p,
-        "mcnemar_p": mcnemar_p(rescued, broken) if paired else None,
+        "mcnemar_p": paired_p,
+        "significantly": _verdict(paired_p, rescued - broken) if paired else _verdict(p, excess),
         "tasks": len(shared),
         "trials": trials,
         "reference_trials": reference_trials,
         "pairs": paired,
         "rescued": rescued,
         "broken": broken,
-        "reversed_within_tasks": reversed_within_tasks,
+        # Simpson's paradox: p would then seem to support a difference that it contradicts.
+        "reversed_within_tasks": (difference or 0) * excess < -1e-9,
     }
+
+
+def _verdict(p: float | None, lead: float) -> str | None:
+    return None if p is None or p >= SIGNIFICANCE else "better" if lead > 0 else "worse"
 
 
 def _excess_successes(ours: Tally, theirs: Tally) -> float:

@@ -5,9 +5,9 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dreamavoid_gym.reporting.cells import Figures, interval, number, plain
 from dreamavoid_gym.reporting.paper import Paper
 from dreamavoid_gym.reporting.table import Row, Table, tasks_of
-from dreamavoid_gym.reporting.text import Figures, interval, number, plain
 
 _COLUMNS = "task,method,successes,trials,errors,rate,ci_low,ci_high,yardstick,paper_successes,paper_trials"
 _PAGE_COLUMNS, _PAGE_ROWS = 4, 42

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from dreamavoid_gym.reporting import text
+from dreamavoid_gym.reporting import cells, findings, text
 from dreamavoid_gym.reporting.examples import Example
 
 MOST_VIDEO_BYTES = 3_000_000
@@ -49,7 +49,11 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    shared = (text.count, text.interval, text.method_labels, text.notes, text.number, text.p_value, text.plain)
+    shared = (
+        *(cells.count, cells.interval, cells.number, cells.p_value, cells.plain, cells.points),
+        *(text.method_labels, text.notes, findings.deciding_p, findings.harm_lines, findings.control_lines),
+        *(findings.headroom_line, findings.headroom_rows, findings.audit_rows),
+    )
     templates.globals.update({function.__name__: function for function in shared}, several=_several)
     return templates
 

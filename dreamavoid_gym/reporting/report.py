@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.results import load_results
 from dreamavoid_gym.files import whole
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.reporting.examples import Example, choose_examples
 from dreamavoid_gym.reporting.exports import as_csv, as_latex
 from dreamavoid_gym.reporting.page import exhibit, render_page
@@ -47,11 +47,11 @@ class Report:
             source=self._source.resolve().name,
             summary=self.summary,
             table=table,
-            setbacks=find_setbacks(self.summary, self._tallies),
+            setbacks=find_setbacks(self.summary),
             troubles=self._troubles.commonest_first(),
             exhibits=[exhibit(self._source, *example) for example in self._examples],
             provenance=provenance,
-            presets=METHODS,
+            presets=PRESETS,
         )
         files = {"report.csv": as_csv(self.summary, paper), "report.tex": as_latex(table), PAGE: page}
         for name, content in files.items():

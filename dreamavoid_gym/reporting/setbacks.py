@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from dreamavoid_gym.reporting.comparison import compare
+from dreamavoid_gym.reporting.cells import Figures
 from dreamavoid_gym.reporting.table import task_label, tasks_of
-from dreamavoid_gym.reporting.tally import Tallies
-from dreamavoid_gym.reporting.text import Figures
 
 MOST_SETBACKS = 15
 
@@ -19,16 +17,13 @@ class Setback:
     comparison: Figures
 
 
-def find_setbacks(summary: Figures, tallies: Tallies) -> tuple[list[Setback], int]:
+def find_setbacks(summary: Figures) -> tuple[list[Setback], int]:
     """Return the largest drops, and how many there are in all."""
-    reference, drops = summary["reference"], []
-    for task, entry in zip(tasks_of(summary), summary["tasks"], strict=True):
-        theirs = entry["methods"].get(reference)
-        for method, ours in entry["methods"].items():
-            if theirs and theirs["trials"] and ours["trials"] and ours["rate"] < theirs["rate"]:
-                drops.append((task, method, ours, theirs))
-    drops.sort(key=lambda drop: drop[2]["rate"] - drop[3]["rate"])
-    return [
-        Setback(task_label(task), method, ours, theirs, compare({task: tallies[method][task]}, tallies[reference]))
-        for task, method, ours, theirs in drops[:MOST_SETBACKS]
-    ], len(drops)
+    reference = summary["reference"]
+    drops = [
+        Setback(task_label(task), each["method"], entry["methods"][each["method"]], entry["methods"][reference], each)
+        for task, entry in zip(tasks_of(summary), summary["tasks"], strict=True)
+        for each in entry["comparisons"]
+        if each["tasks"] and each["difference"] < 0
+    ]
+    return sorted(drops, key=lambda drop: drop.comparison["difference"])[:MOST_SETBACKS], len(drops)

@@ -29,18 +29,22 @@ def cmh_p(strata: Iterable[tuple[Counts, Counts]]) -> float:
     A stratum holds two methods' counts on one task. One where all episodes ended alike says nothing
     about the methods, and with only such strata p is 1.
     """
-    tables = [
-        [[wins, trials - wins], [other_wins, other_trials - other_wins]]
+    tables = tuple(
+        ((wins, trials - wins), (other_wins, other_trials - other_wins))
         for (wins, trials), (other_wins, other_trials) in strata
         if trials and other_trials and 0 < wins + other_wins < trials + other_trials
-    ]
-    if not tables:
-        return 1.0
+    )
+    return _stratified_p(tables) if tables else 1.0
+
+
+@lru_cache(maxsize=4096)
+def _stratified_p(tables: tuple[tuple[Counts, Counts], ...]) -> float:
     test = StratifiedTable(np.array(tables, dtype=float).transpose(1, 2, 0)).test_null_odds(correction=False)
     # statsmodels' own p-value is 1 - cdf, which is 0 below 1e-16.
     return max(float(chi2.sf(test.statistic, df=1)), SMALLEST_P)
 
 
+@lru_cache(maxsize=4096)
 def mcnemar_p(rescued: int, broken: int) -> float:
     """Return the exact two-sided McNemar p-value from the two kinds of pair whose outcomes differ."""
     return max(float(mcnemar([[0, rescued], [broken, 0]], exact=True).pvalue), SMALLEST_P)

@@ -6,12 +6,14 @@ from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.results import EpisodeResult
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import CONTROLS, PRESETS
 from dreamavoid_gym.reporting.comparison import compare
+from dreamavoid_gym.reporting.hazards import hazard_figures
 from dreamavoid_gym.reporting.sheet import quoted
 from dreamavoid_gym.reporting.statistics import wilson_interval
 from dreamavoid_gym.reporting.tally import Tallies, Tally, Task, tally_results
 from dreamavoid_gym.reporting.text import format_report
+from dreamavoid_gym.reporting.yardsticks import controls, headroom
 
 __all__ = ["format_report", "success_figures", "summarise", "summarise_results"]
 
@@ -25,18 +27,18 @@ def summarise(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     if not tallies:
         raise DreamAvoidError("There is nothing to report: no episode has finished yet.")
     reference = _find_reference(tallies, reference)
-    rank = {method: place for place, method in enumerate(METHODS)}
+    rank = {method: place for place, method in enumerate(PRESETS)}
     order = sorted(tallies, key=lambda method: (method != reference, rank.get(method, len(rank)), method.casefold()))
     benchmarks: dict[str, Tallies] = defaultdict(lambda: defaultdict(dict))
-    tasks: dict[Task, dict[str, Any]] = defaultdict(dict)
+    tasks: dict[Task, Tallies] = defaultdict(dict)
     for method in order:
         for task, tally in tallies[method].items():
-            tasks[task][method] = success_figures([tally])
+            tasks[task][method] = {task: tally}
             if task.benchmark is not None:
                 benchmarks[task.benchmark][method][task] = tally
     return {
         **_pool({method: tallies[method] for method in order}, reference),
-        "tasks": [{"benchmark": task.benchmark, "task": task.name, "methods": tasks[task]} for task in tasks],
+        "tasks": [_one_task(task, part, reference) for task, part in tasks.items()],
         "benchmarks": {name: _pool(part, reference) for name, part in benchmarks.items()},
     }
 
@@ -55,14 +57,27 @@ def _find_reference(methods: Collection[str], wanted: str | None) -> str | None:
 
 def _pool(tallies: Tallies, reference: str | None) -> dict[str, Any]:
     methods = {method: _describe(method, tasks.values()) for method, tasks in tallies.items()}
-    if reference is None or reference not in tallies:  # One benchmark of several may lack it.
-        return {"reference": None, "methods": methods, "comparisons": []}
+    reference = reference if reference in tallies else None  # One benchmark of several may lack it.
+    return {"reference": reference, "methods": methods, **_contrasts(tallies, reference), "controls": controls(tallies)}
+
+
+def _one_task(task: Task, tallies: Tallies, reference: str | None) -> dict[str, Any]:
+    methods = {
+        method: {**success_figures(own.values()), "hazards": hazard_figures(method, [own[task].hazards])}
+        for method, own in tallies.items()
+    }
+    return {"benchmark": task.benchmark, "task": task.name, "methods": methods, **_contrasts(tallies, reference)}
+
+
+def _contrasts(tallies: Tallies, reference: str | None) -> dict[str, Any]:
+    if reference is None or reference not in tallies:
+        return {"comparisons": [], "headroom": None}
     comparisons = [
         {"method": method, "reference": reference, **compare(tasks, tallies[reference])}
         for method, tasks in tallies.items()
         if method != reference
     ]
-    return {"reference": reference, "methods": methods, "comparisons": comparisons}
+    return {"comparisons": comparisons, "headroom": headroom(tallies, reference)}
 
 
 def success_figures(tallies: Collection[Tally]) -> dict[str, Any]:
@@ -84,8 +99,10 @@ def _describe(method: str, tallies: Collection[Tally]) -> dict[str, Any]:
     return {
         **success,
         "privileged": method.casefold() == "oracle" or any(tally.privileged for tally in tallies),
+        "control": method in CONTROLS,
         "interventions_per_episode": interventions / success["trials"] if recorded and success["trials"] else None,
         "seconds_per_intervention": seconds / interventions if interventions else None,
         "fallbacks": sum(tally.fallbacks for tally in tallies) if recorded else None,
         "proposers": sorted({proposer for tally in tallies for proposer in tally.proposers}),
+        "hazards": hazard_figures(method, (tally.hazards for tally in tallies)),
     }

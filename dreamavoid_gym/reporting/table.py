@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dreamavoid_gym.reporting import paper as published
+from dreamavoid_gym.reporting.cells import Figures, plain
 from dreamavoid_gym.reporting.paper import Paper
 from dreamavoid_gym.reporting.summary import success_figures
 from dreamavoid_gym.reporting.tally import Tallies, Task
-from dreamavoid_gym.reporting.text import Figures, method_labels, plain
+from dreamavoid_gym.reporting.text import method_labels
 
 MOST_TASKS = 100
-MOST_METHODS = 12
+MOST_METHODS = 16  # Every preset, and a few of a user's own.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Row:
     ours: Mapping[str, Figures]  # By method.
     paper: Mapping[str, Figures]
     is_average: bool
+    comparisons: Mapping[str, Figures]  # With the reference, by method; an average has none.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def tasks_of(summary: Figures) -> list[Task]:
 
 def build_table(summary: Figures, tallies: Tallies, paper: Paper) -> Table:
     methods, tasks = dict(list(method_labels(summary).items())[:MOST_METHODS]), tasks_of(summary)
+    entries = dict(zip(tasks, summary["tasks"], strict=True))
 
     def row(label: str, pooled: Sequence[Task], is_average: bool) -> Row:
         ran_all = [name for name in methods if all(task in tallies[name] for task in pooled)]
@@ -47,7 +50,8 @@ def build_table(summary: Figures, tallies: Tallies, paper: Paper) -> Table:
         counts = paper.counts(pooled)
         shared = [name for name in published.METHODS if counts and all(name in count for count in counts)]
         theirs = {name: success_figures([count[name] for count in counts]) for name in shared}
-        return Row(label, ours, theirs, is_average)
+        versus = [] if is_average else entries[pooled[0]]["comparisons"]
+        return Row(label, ours, theirs, is_average, {each["method"]: each for each in versus if each["tasks"]})
 
     groups = defaultdict(list)
     for task in tasks:

@@ -1,13 +1,14 @@
 """What a report needs to remember of each method's episodes on each task."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.results import EpisodeResult
+from dreamavoid_gym.reporting.hazards import audit_episode
 
 
 class Task(NamedTuple):
@@ -28,6 +29,7 @@ class Tally:
     fallbacks: int = 0
     proposers: frozenset[str] = frozenset()
     privileged: bool = False
+    hazards: Counter[str] = field(default_factory=Counter)
 
     def add_episode(self, success: bool | None, seed: int | None) -> None:
         if success is None:
@@ -59,6 +61,10 @@ def tally_results(results: Iterable[EpisodeResult]) -> Tallies:
         tally.privileged |= result.privileged
         if result.proposer:
             tally.proposers |= {result.proposer}
+        try:
+            tally.hazards.update(audit_episode(result))
+        except (AttributeError, LookupError, TypeError):
+            raise _edited(result, "decisions") from None
     return {method: dict(tasks) for method, tasks in tallies.items()}
 
 
@@ -80,9 +86,11 @@ def _check(result: EpisodeResult) -> None:
     for name, types in _FIELD_TYPES.items():
         value = getattr(result, name)
         if not isinstance(value, types) or (isinstance(value, float) and not math.isfinite(value)):
-            raise DreamAvoidError(
-                f"{_describe(result)} has {name} {value!r}, which no run writes. Delete its file and resume the run."
-            )
+            raise _edited(result, f"{name} {value!r}")
+
+
+def _edited(result: EpisodeResult, what: str) -> DreamAvoidError:
+    return DreamAvoidError(f"{_describe(result)} has {what}, which no run writes. Delete its file and resume the run.")
 
 
 def _describe(result: EpisodeResult) -> str:

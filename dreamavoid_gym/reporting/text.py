@@ -1,16 +1,24 @@
 """A report's summary as plain text for a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dreamavoid_gym.reporting.statistics import SMALLEST_P
+from dreamavoid_gym.reporting import findings
+from dreamavoid_gym.reporting.cells import (
+    GAP,
+    MISSING,
+    WIDTH,
+    Figures,
+    align,
+    count,
+    interval,
+    number,
+    p_value,
+    plain,
+    points,
+)
 
-WIDTH = 120
-GAP = "  "
-MISSING = "-"
-
-Figures = Mapping[str, Any]
+Cell = tuple[str, str, str]  # A task, a method and the text.
 
 
 def format_report(summary: Figures) -> str:
@@ -29,17 +37,28 @@ def format_report(summary: Figures) -> str:
 
 
 def method_labels(part: Figures) -> dict[str, str]:
-    methods = part["methods"]
-    return {name: plain(name) + (" (yardstick)" if methods[name]["privileged"] else "") for name in methods}
+    return {
+        name: plain(name) + (" (yardstick)" if method["privileged"] else " (control)" if method["control"] else "")
+        for name, method in part["methods"].items()
+    }
 
 
 def _section(part: Figures, tasks: Sequence[Figures]) -> Iterator[str]:
     labels = method_labels(part)
     yield _success_table(part, labels)
     yield "\n".join(notes(part))
+    yield "\n".join([*findings.harm_lines(part, tasks), *findings.control_lines(part)])
+    yield _titled(findings.headroom_line(part), findings.headroom_rows(part, labels))
     yield _intervention_table(part["methods"], labels)
+    if audit := findings.audit_rows(part, labels):
+        yield _titled("Hazard audit: was the last chunk flagged, in failures and (falsely) in successes?", audit)
     if len(tasks) > 1:
-        yield from _task_tables(tasks, labels)
+        yield from _task_tables("task", _success_cells(tasks), labels)
+        yield from _task_tables(f"vs {plain(str(part['reference']))} (p)", _comparison_cells(tasks), labels)
+
+
+def _titled(title: str, rows: Sequence[Sequence[str]]) -> str:
+    return f"{title}\n{align(rows)}".strip()
 
 
 def _success_table(part: Figures, labels: Mapping[str, str]) -> str:
@@ -51,13 +70,13 @@ def _success_table(part: Figures, labels: Mapping[str, str]) -> str:
         row = [labels[name], count(method), number(method["rate"], "{:.1%}"), interval(method), str(method["errors"])]
         if comparison := comparisons.get(name):
             row += [
-                number(comparison["difference"], "{:+.1f} pts", scale=100),
+                points(comparison["difference"]),
                 number(comparison["failures_removed"], "{:.1%}"),
                 p_value(comparison["cmh_p"]),
                 p_value(comparison["mcnemar_p"]),
             ]
         rows.append(row)
-    return _align(rows)
+    return align(rows)
 
 
 def notes(part: Figures) -> Iterator[str]:
@@ -99,17 +118,30 @@ def _intervention_table(methods: Figures, labels: Mapping[str, str]) -> str:
         if method["fallbacks"] is not None  # Trials files do not record any of this.
     ]
     header = ["method", "interventions/episode", "time/intervention", "fallbacks", "sampler"]
-    return _align([header, *rows]) if rows else ""
+    return align([header, *rows]) if rows else ""
 
 
-def _task_tables(tasks: Sequence[Figures], labels: Mapping[str, str]) -> Iterator[str]:
-    """Yield tasks down and methods across, in as many tables as the width requires."""
-    columns: dict[str, dict[str, str]] = {name: {} for name in labels}
+def _success_cells(tasks: Sequence[Figures]) -> Iterator[Cell]:
     for task in tasks:
         for name, method in task["methods"].items():
             crashed = f" +{method['errors']} err" if method["errors"] else ""
-            columns[name][plain(task["task"])] = f"{count(method)}{crashed} {number(method['rate'], '{:.1%}'):>6}"
-    room = WIDTH - max(len("task"), *(len(plain(task["task"])) for task in tasks))
+            yield task["task"], name, f"{count(method)}{crashed} {number(method['rate'], '{:.1%}'):>6}"
+
+
+def _comparison_cells(tasks: Sequence[Figures]) -> Iterator[Cell]:
+    for task in tasks:
+        for each in task["comparisons"]:
+            if each["tasks"]:
+                yield task["task"], each["method"], f"{points(each['difference'])} ({findings.deciding_p(each)})"
+
+
+def _task_tables(corner: str, entries: Iterable[Cell], labels: Mapping[str, str]) -> Iterator[str]:
+    """Yield tasks down and methods across, in as many tables as the width requires."""
+    columns: dict[str, dict[str, str]] = {name: {} for name in labels}
+    for task, name, text in entries:
+        columns[name][plain(task)] = text
+    columns = {name: cells for name, cells in columns.items() if cells}
+    room = WIDTH - max(map(len, [corner, *(task for cells in columns.values() for task in cells)]))
     groups: list[list[str]] = []
     left = 0
     for name, cells in columns.items():
@@ -122,39 +154,4 @@ def _task_tables(tasks: Sequence[Figures], labels: Mapping[str, str]) -> Iterato
     for group in groups:
         names = dict.fromkeys(task for name in group for task in columns[name])
         rows = [[task, *(columns[name].get(task, MISSING) for name in group)] for task in names]
-        yield _align([["task", *(labels[name] for name in group)], *rows])
-
-
-def _align(rows: Sequence[Sequence[str]]) -> str:
-    # One absurdly long name overflows its own row, not every row.
-    widths = [min(WIDTH, max(len(row[at]) for row in rows if at < len(row))) for at in range(len(rows[0]))]
-    return "\n".join(
-        GAP.join(cell.rjust(widths[at]) if at else cell.ljust(widths[0]) for at, cell in enumerate(row)) for row in rows
-    )
-
-
-def count(method: Figures) -> str:
-    return f"{method['successes']}/{method['trials']}"
-
-
-def interval(method: Figures) -> str:
-    low, high = method["ci"]
-    return f"[{100 * low:.1f}, {100 * high:.1f}]" if method["trials"] else MISSING
-
-
-def number(value: float | None, template: str, scale: float = 1) -> str:
-    """The nudge rounds halves away from zero, as the paper does: its 530/800 is 66.3%."""
-    return MISSING if value is None else template.format(value * scale * (1 + 1e-12))
-
-
-def p_value(p: float | None) -> str:
-    if p is None:
-        return MISSING
-    if p <= SMALLEST_P:
-        return f"<{SMALLEST_P:g}"
-    return f"{p:.4e}" if p < 0.001 else f"{p:#.4g}"
-
-
-def plain(name: str) -> str:
-    """Spell out control characters, so that a name cannot move the cursor or forge a row."""
-    return name if name.isprintable() else repr(name)[1:-1]
+        yield align([[corner, *(labels[name] for name in group)], *rows])

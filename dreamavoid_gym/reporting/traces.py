@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dreamavoid_gym.evaluation.results import EpisodeResult
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ Decisions = list[dict[str, Any]]
 
 def plot_decisions(result: EpisodeResult) -> bytes | None:
     """Return a PNG, or None if neither the trigger nor an evaluator ran."""
-    row = METHODS.get(result.method)
+    row = PRESETS.get(result.method)
     decisions = result.decisions[:: len(result.decisions) // _MOST_DECISIONS + 1]
     polled = [] if row and row.trigger == "always" else [d for d in decisions if d.get("trigger")]
     scored = [d for d in decisions if d.get("scores") and d.get("chosen") is not None]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.reporting.sheet import Row, quoted, read_sheet
 from dreamavoid_gym.reporting.tally import Tallies, Tally, Task
 
@@ -70,7 +70,7 @@ def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
         raise row.bad_cell(column, "Remove the control character or colour code from it.")
     key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
     # A preset keeps its own spelling, which scripts use as a JSON key.
-    preset = column == "method" and key in METHODS
+    preset = column == "method" and key in PRESETS
     return spellings.setdefault((column, key), key if preset else name)
 
 

@@ -10,7 +10,7 @@ from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.record import write_record
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, EpisodeResult, save_result
-from dreamavoid_gym.methods import METHODS
+from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.reporting.summary import format_report, summarise_results
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -131,10 +131,10 @@ def test_only_a_named_reference_has_to_be_there():
 
 def test_all_presets_fit_the_width_and_yardsticks_are_labelled_in_every_table():
     tasks = ["DreamAvoid/ChargerPlugging-v0", "cup"]
-    results = [result for name in METHODS for task in tasks for result in episodes(name, "10x", task)]
+    results = [result for name in PRESETS for task in tasks for result in episodes(name, "10x", task)]
     text = format_report(summarise_results(results + episodes("peek", "1", privileged=True)))
     assert max(map(len, text.splitlines())) <= 120
-    assert text.count("oracle (yardstick)") == text.count("peek (yardstick)") == 3
+    assert text.count("oracle (yardstick)") == text.count("peek (yardstick)") == 4
     assert text.count("sees the simulator") == 2
 
 
