@@ -7,6 +7,7 @@ from typing import Any
 import tyro
 
 from dreamavoid_gym.cli.demo import Demo
+from dreamavoid_gym.cli.diagnose import Diagnose
 from dreamavoid_gym.cli.doctor import Doctor
 from dreamavoid_gym.cli.eval import Eval
 from dreamavoid_gym.cli.report import Report
@@ -29,4 +30,5 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    run_command(Demo | Train | Eval | Report | Serve | Doctor, args, prog="dreamavoid", description=description)
+    commands = Demo | Train | Eval | Report | Diagnose | Serve | Doctor
+    run_command(commands, args, prog="dreamavoid", description=description)
