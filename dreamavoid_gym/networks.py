@@ -78,10 +78,10 @@ class MotionEncoder(nn.Module):
 
     def __init__(self, interface: Interface) -> None:
         super().__init__()
-        self._interface, self._bins = interface, min(interface.replan, 8)
+        self._interface, self.bins = interface, min(interface.replan, 8)
         self.state = Standardiser(interface.state_dim)
         self.actions = Standardiser(interface.action_dim)
-        self.size = interface.state_dim + self._bins * interface.action_dim
+        self.size = interface.state_dim + self.bins * interface.action_dim
 
     def fit(self, states: Tensor, chunks: Tensor) -> None:
         self.state.fit(states)
@@ -90,7 +90,12 @@ class MotionEncoder(nn.Module):
     def forward(self, states: Tensor, chunks: Tensor) -> Tensor:
         """Map (batch, state_dim) and (batch, steps, action_dim) to (batch, size)."""
         actions = self.actions(self._relative(states, chunks)).transpose(1, 2)
-        return torch.cat([self.state(states), adaptive_avg_pool1d(actions, self._bins).flatten(1)], dim=1)
+        return torch.cat([self.state(states), adaptive_avg_pool1d(actions, self.bins).flatten(1)], dim=1)
+
+    def commands(self, motion: Tensor) -> Tensor:
+        """Return the actions in `motion`, (batch, action_dim, bins), scaled but with no motion at zero."""
+        binned = motion[:, self._interface.state_dim :].unflatten(1, (-1, self.bins))
+        return binned + (self.actions.mean * self.actions.gain)[:, None]
 
     def _relative(self, states: Tensor, chunks: Tensor) -> Tensor:
         executed = chunks[:, : self._interface.replan]

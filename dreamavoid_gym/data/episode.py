@@ -51,6 +51,7 @@ class Episode:
     plans: np.ndarray  # (D, replan, action_dim), whole even where the episode ended first.
     intervened: np.ndarray  # (D,)
     siblings: Siblings | None = None
+    forgone: np.ndarray | None = None  # (D,), where an explorer strayed: the chance of the chunk it passed over.
 
     def save(self, path: Path) -> None:
         with whole(path) as draft:
@@ -100,12 +101,13 @@ class Episode:
 
 
 def _flattened(record: Episode | Siblings, prefix: str) -> dict[str, Any]:
-    arrays = {prefix + key: value for key, value in vars(record).items() if key not in _NESTED}
+    arrays = {prefix + key: value for key, value in vars(record).items() if key not in _NESTED and value is not None}
     return arrays | {prefix + _CAMERA_PREFIX + name: clip for name, clip in record.images.items()}
 
 
 def _gathered(kind: type[Episode | Siblings], stored: Any, prefix: str, images: bool) -> dict[str, Any]:
-    arrays = {field.name: stored[prefix + field.name] for field in fields(kind) if field.name not in _NESTED}
+    wanted = [field for field in fields(kind) if field.default is not None or prefix + field.name in stored]
+    arrays = {field.name: stored[prefix + field.name] for field in wanted if field.name not in _NESTED}
     cameras = prefix + _CAMERA_PREFIX
     clips = {key.removeprefix(cameras): stored[key] for key in stored if images and key.startswith(cameras)}
     return {key: value if value.ndim else value.item() for key, value in arrays.items()} | {"images": clips}

@@ -48,6 +48,16 @@ def critical_steps(episode: Episode, aftermath: int) -> np.ndarray:
     return steps
 
 
+def outcomes(success: bool, forgone: np.ndarray) -> np.ndarray:
+    """Return what each decision led to: the episode's outcome or, if the explorer later strayed, the chance it gave up.
+
+    So the labels are those of a policy that does its best from then on, and not of one that explores.
+    """
+    known = np.append(forgone[1:], float(success))
+    rows = np.flatnonzero(np.isfinite(known))
+    return known[rows[np.searchsorted(rows, np.arange(len(known)))]]
+
+
 def hindsight(episode: Episode, poses: np.ndarray) -> np.ndarray:
     """Return geometry without a simulator: how far each of the robot's poses was from that of its next contact.
 

@@ -8,7 +8,7 @@ chances that stretch k goes on, ends in success, and leads to success later:
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import interpolate, pad
 
 from dreamavoid_gym.evaluator.perception import PATH_FRAMES, Focus, PerceivingEvaluator
 from dreamavoid_gym.interface import Interface
@@ -20,18 +20,29 @@ GOES_ON, FAILS, SUCCEEDS = range(3)
 class SurvivalEvaluator(PerceivingEvaluator):
     def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4) -> None:
         super().__init__(interface, feature_size, geometry_size, judges)
-        path_size = min(interface.replan, PATH_FRAMES) * geometry_size
+        frames, bins = min(interface.replan, PATH_FRAMES), self.motion.bins
         self.focus = Focus(geometry_size)
-        # Free motion is nearly linear in the actions, which leaves the network only the rest.
-        self.free_motion = nn.Linear(self.motion.size, path_size)
-        nn.init.zeros_(self.free_motion.weight)
-        self.change = mlp(geometry_size + self.motion.size, 160, 160, path_size)
+        self.lag = nn.Linear(bins, frames, bias=False)  # How the robot follows its commands through a chunk.
+        self.change = mlp(
+            2 * geometry_size + self.motion.size, 160, 160, (frames + interface.action_dim) * geometry_size
+        )
+        with torch.no_grad():
+            at_once = interpolate(torch.eye(bins)[None], frames, mode="linear")[0].T
+            self.lag.weight.copy_(at_once if interface.absolute_actions else at_once.cumsum(dim=0))
+            self.change.get_parameter("6.weight").mul_(0.1)
         self.judges = Ensemble(judges, 2 * geometry_size, 64, 64, 4)
 
     def dream(self, geometry: Tensor, motion: Tensor) -> Tensor:
-        """Return the path of the geometry under a chunk, (batch, frames, geometry_size)."""
-        change = self.free_motion(motion) + self.change(torch.cat([geometry, motion], dim=1))
-        return geometry[:, None] + change.unflatten(1, (-1, geometry.shape[1]))
+        """Return the path of the geometry under a chunk, (batch, frames, geometry_size).
+
+        Motion is nearly linear in the actions, by a Jacobian that depends on the pose and on what is held.
+        So the network gives that Jacobian, and what it leaves over.
+        """
+        seen = torch.cat([geometry, self.focus(geometry) / 3, motion], dim=1)
+        jacobian, rest = (
+            self.change(seen).unflatten(1, (-1, geometry.shape[1])).tensor_split([self.interface.action_dim], 1)
+        )
+        return geometry[:, None] + self.lag(self.motion.commands(motion)).mT @ jacobian + rest
 
     def judge(self, geometry: Tensor, path: Tensor) -> tuple[Tensor, Tensor]:
         """Return logits of how each stretch ends, (batch, frames, judges, 3), and of success after it."""

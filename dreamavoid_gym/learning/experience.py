@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from dreamavoid_gym.data.episode import Episode, Siblings
 from dreamavoid_gym.data.gripper import GripperStages
-from dreamavoid_gym.data.labels import critical_steps, hindsight, progress_deltas
+from dreamavoid_gym.data.labels import critical_steps, hindsight, outcomes, progress_deltas
 from dreamavoid_gym.evaluator.perception import PATH_FRAMES
 from dreamavoid_gym.evaluator.world_model import dream_offsets
 from dreamavoid_gym.networks import ViewsCNN
@@ -43,7 +43,7 @@ class Decisions:
     chunk: Tensor
     label: Tensor  # The progress delta z.
     finishes: Tensor  # The task is completed within the chunk.
-    success: Tensor  # The episode's outcome; NaN where the policy did not go on to one.
+    success: Tensor  # See `outcomes`; NaN where the policy did not go on to one.
     ends_in: Tensor  # Steps until the success or the irreversible failure, or infinity.
     lasts: Tensor  # Steps of the chunk that ran.
     path: Tensor  # How the geometry changed along the chunk.
@@ -112,6 +112,7 @@ class Reader:
         along = np.minimum(starts[:, None] + dream_offsets(replan, PATH_FRAMES), last)
         # That a demonstrator went on to succeed says nothing of the policy's chances.
         known = (end - starts <= replan) | bool(len(episode.plan_steps))
+        forgone = np.full(len(starts), np.nan) if episode.forgone is None else episode.forgone
         decisions = _table(
             Decisions,
             frame=first_row + latest_frames(steps, starts),
@@ -120,7 +121,7 @@ class Reader:
             chunk=chunks,
             label=progress_deltas(episode.progress, episode.failed, starts, replan),
             finishes=(starts + replan >= last) & episode.success,
-            success=np.where(known, float(episode.success), np.nan),
+            success=np.where(known, outcomes(episode.success, forgone), np.nan),
             ends_in=(end - starts).astype(float),
             lasts=np.minimum(last - starts, replan),
             path=track[along] - track[starts, None],

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from dreamavoid_gym.data.episode import Siblings
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.intervention import Choice
 from dreamavoid_gym.learning.branching import Branches
@@ -16,11 +15,11 @@ from dreamavoid_gym.simulator import Branchable, bare_simulator
 from dreamavoid_gym.situation import Situation
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
-STRAYING = 0.5  # The share of a deployed checkpoint's choices that are replaced by a random neighbour.
+STRAYING = 0.5  # The share of choices that are replaced by a random neighbour.
 
 
 class Explorer(DreamAvoidWrapper):
-    """With no checkpoint worth deploying, every choice is random. Each of `siblings` tries a chunk that was not run."""
+    """With no checkpoint worth deploying, it picks a sample at random. Each of `siblings` tries a chunk that was not run."""
 
     def __init__(
         self, setup: Setup, seed: int, *, settings: Settings, deployed: bool, when: str, siblings: int
@@ -29,19 +28,24 @@ class Explorer(DreamAvoidWrapper):
         options: dict[str, Any] = asdict(settings) | {"hazard_share": 1.0}
         method = "dreamavoid" if deployed else "random"
         super().__init__(setup.policy, setup.checkpoint, method=method, trigger=when, **options)
-        self._straying, self._siblings = STRAYING if deployed else 1.0, siblings
+        self._deployed, self._siblings = deployed, siblings
+        self._forgone: dict[int, float] = {}
         simulator = bare_simulator(setup.env)
         self._branches = Branches(simulator) if siblings and isinstance(simulator, Branchable) else None
         self._choose, self._intervene = self._intervene, self._explore
 
-    def siblings(self) -> Siblings | None:
-        return self._branches.gathered() if self._branches else None
+    def findings(self, decision_steps: list[int]) -> dict[str, Any]:
+        """Return the fields of the `Episode` that only an explorer has."""
+        forgone = np.array([self._forgone.get(step, np.nan) for step in decision_steps])
+        return {"siblings": self._branches.gathered() if self._branches else None, "forgone": forgone}
 
     def _explore(self, situation: Situation, prior: Prior) -> Choice:
         choice, rng = self._choose(situation, prior), situation.rng
         best = choice.candidates[choice.chosen]
         stray, *others = widen(choice.samples, best, 1 + self._siblings, Settings().spread, self.interface, rng)
-        strays = rng.random() < self._straying
+        strays = rng.random() < STRAYING
+        if strays and self._deployed:
+            self._forgone[self.step] = choice.scores[choice.chosen]
         # Only a chunk near the contact can end the episode, and so show on which side of the boundary it lies.
         if self._branches and self._scheduler.is_flagged(self.step):
             for chunk in ([best, *others] if strays else others)[: self._siblings]:

@@ -17,9 +17,9 @@ class Recipe:
     """Successful episodes from the environment's script, or from the policy if it has none."""
     rollouts: int = 100
     """Episodes of da-vanilla, with which boundary learning starts."""
-    explorations: int = 2900
+    explorations: int = 900
     """Episodes of the best model so far, over all rounds, in which half its choices are replaced at random."""
-    validations: int = 200
+    validations: int = 100
     """Seeds on which each round's model and the settings are chosen; as many more give the verdict."""
     candidates: int | None = None
     """Chunks drawn from the policy at an intervention; by default the benchmark's number, or 8."""
@@ -47,9 +47,9 @@ class Recipe:
     """Gradient steps for the trigger."""
     evaluator_steps: int = 3000
     """Gradient steps for each world model and each value model."""
-    perception_steps: int = 8000
+    perception_steps: int = 6000
     """Gradient steps for the dreamavoid evaluator's perception, over all rounds."""
-    rounds: int = 4
+    rounds: int = 3
     """Rounds of boundary learning. Each ends with about three times the episodes of the one before."""
     siblings: int = 2
     """Other chunks tried from each state near a contact, where the environment can save and restore."""
@@ -79,7 +79,7 @@ class Recipe:
             raise DreamAvoidError(f"Those methods need --rivals {','.join(self.rival_names() + lacking)}.")
 
     def round_totals(self) -> list[int]:
-        """Return how many episodes there are after each round: 100, 300, 1,000 and 3,000 by default."""
+        """Return how many episodes there are after each round: 100, 300 and 1,000 by default."""
         total = self.rollouts + self.explorations
         earlier = (round(float(f"{total * 3.0**-back:.1g}")) for back in range(1, min(self.rounds, 20)))
         return sorted({total, *(max(each, self.rollouts) for each in earlier)})

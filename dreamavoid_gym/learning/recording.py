@@ -66,6 +66,6 @@ def record(
         plan_steps=np.array(list(plans), int),
         plans=np.array([plan for plan, _ in plans.values()], np.float32),
         intervened=np.array([intervened for _, intervened in plans.values()], bool),
-        siblings=actor.siblings() if isinstance(actor, Explorer) else None,
+        **(actor.findings(list(plans)) if isinstance(actor, Explorer) else {}),
         **step_labels(infos, moment.success, moment.terminated),
     )

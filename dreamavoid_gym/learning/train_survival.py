@@ -44,20 +44,21 @@ def train_dream_and_judges(
     decisions, geometry = cases.decisions, cases.geometry
     marks = torch.from_numpy(dream_offsets(evaluator.interface.replan, PATH_FRAMES))
     lasts, ends_in, success = decisions.lasts[:, None], decisions.ends_in[:, None], decisions.success[:, None]
+    finishes = decisions.finishes[:, None]
     paths = geometry[:, None] + decisions.path * evaluator.perception.geometry.gain @ evaluator.focus.mix
-    free = (marks <= lasts) & ((success != 0) | (marks <= ends_in - _BLOCKED))
+    free = (marks <= lasts) & (finishes | (marks <= ends_in - _BLOCKED))
 
     def dream_loss() -> Tensor:
         rows = draw(len(geometry), 256)
         errors = geometry_error(evaluator, evaluator.dream(geometry[rows], cases.motion[rows]), paths[rows])
         return (errors * free[rows, :, None]).mean()
 
-    trainer.fit("dream", nn.ModuleList([evaluator.free_motion, evaluator.change]), dream_loss, 2 * steps, rate=3e-3)
+    trainer.fit("dream", nn.ModuleList([evaluator.lag, evaluator.change]), dream_loss, 2 * steps, rate=3e-3)
     # The judges learn from dreams of perceived geometry, so their chances allow for the errors of both.
     with torch.no_grad():
         dreams = evaluator.dream(geometry, cases.motion)
     entered, over = pad(marks[:-1], (1, 0)) < lasts.minimum(ends_in), marks >= ends_in
-    endings = torch.where(over, torch.where(success == 1, SUCCEEDS, FAILS), GOES_ON)
+    endings = torch.where(over, torch.where(finishes, SUCCEEDS, FAILS), GOES_ON)
     # A chunk can doom an episode long before it fails, so what survives is labelled by the episode's outcome.
     goes_on = entered & ~over & success.isfinite()
 

@@ -30,6 +30,9 @@ def train_trigger(trainer: Trainer, frames: Frames, reader: Reader, steps: int, 
         return trigger_loss(trigger(frames.features[frames.past[rows]], frames.state[rows]), labels[rows], weights)
 
     trainer.fit("onsets", trigger, loss, steps, rate=1e-3)
+    # Balancing the classes shifts each stage's logit by log w₊. Taking that out lets one γ serve every stage.
+    with torch.no_grad():
+        trigger.head.get_parameter("6.bias").sub_(weights.log())
     return trigger
 
 

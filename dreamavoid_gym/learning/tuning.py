@@ -21,8 +21,8 @@ def fine_changes(settings: Settings) -> Changes:
     return (
         {"early_threshold": settings.early_threshold / 10},
         {"early_threshold": settings.early_threshold * 10},
-        {"margin": 0.01},
-        {"margin": 0.2},
+        {"margin": 0.0},
+        {"margin": 0.1},
         {"safe_score": 0.99},
         {"noise_level": settings.noise_level * 2},
         {"noise_level": settings.noise_level / 2},

@@ -1,6 +1,6 @@
 import numpy as np
 
-from dreamavoid_gym.data.labels import progress_deltas, step_labels
+from dreamavoid_gym.data.labels import outcomes, progress_deltas, step_labels
 
 
 def test_labels_are_progress_deltas_unless_a_failure_falls_in_the_horizon():
@@ -25,3 +25,8 @@ def test_a_flag_sent_only_when_it_becomes_true_stays_true():
     labels = step_labels([{}, {"failed": True, "contacts": [True, False]}, {}], False, False)
     assert labels["failed"].tolist() == [False, True, True]
     assert labels["contacts"].tolist() == [[False, False], [True, False], [True, False]]
+
+
+def test_a_decision_is_not_blamed_for_the_explorers_later_straying():
+    forgone = np.array([0.3, np.nan, 0.9, np.nan, np.nan])
+    assert outcomes(False, forgone).tolist() == [0.9, 0.9, 0, 0, 0]

@@ -84,8 +84,8 @@ def test_without_simulator_state_none_is_recorded_and_a_kept_policy_stays_as_it_
 @pytest.mark.parametrize(
     ("changes", "totals"),
     [
-        ({}, [100, 300, 1000, 3000]),
-        ({"rounds": 1}, [3000]),
+        ({"explorations": 2900, "rounds": 4}, [100, 300, 1000, 3000]),
+        ({"rounds": 1}, [1000]),
         ({"rollouts": 1000, "explorations": 4000}, [1000, 2000, 5000]),
     ],
 )

@@ -34,7 +34,7 @@ def test_a_search_must_earn_its_place(successes, chosen):
 
 
 @pytest.mark.parametrize(
-    "wanted", [{"margin": 0.2}, {"noise_level": 0.6}, {"early_threshold": 0.005}, {"hazard_score": 0.8}]
+    "wanted", [{"margin": 0.1}, {"noise_level": 0.6}, {"early_threshold": 0.005}, {"hazard_score": 0.8}]
 )
 def test_a_setting_that_helps_is_found(wanted):
     def succeeds(contender, seed):
