@@ -7,6 +7,8 @@ import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
 
+_STAGE_STEP = 0.005  # Beside lengths in metres: plain to a judge, yet no burden to perceive.
+
 
 def progress_deltas(progress: np.ndarray, failed: np.ndarray, steps: np.ndarray, horizon: int) -> np.ndarray:
     """Return z = η(t + H) − η(t) at each step, or −1 where an irreversible failure falls within the horizon."""
@@ -61,10 +63,11 @@ def outcomes(success: bool, forgone: np.ndarray) -> np.ndarray:
 def hindsight(episode: Episode, poses: np.ndarray) -> np.ndarray:
     """Return geometry without a simulator: how far each of the robot's poses was from that of its next contact.
 
-    Only a success shows where that should have been, so a failure's is NaN.
+    Only a success shows where that should have been, so a failure's is NaN. A last column numbers the contact:
+    without it, falling short of one contact could look like reaching the next.
     """
     if not episode.success:
-        return np.full_like(poses, np.nan)
+        return np.full((len(poses), poses.shape[1] + 1), np.nan)
     contacts = np.sort(np.minimum(episode.contact_steps(), len(episode.actions))).astype(int)
     upcoming = np.minimum(np.searchsorted(contacts, np.arange(len(poses))), len(contacts) - 1)
-    return poses - poses[contacts[upcoming]]
+    return np.column_stack([poses - poses[contacts[upcoming]], _STAGE_STEP * upcoming])

@@ -28,6 +28,7 @@ HIGH = np.tile([*JOINT_LIMITS[:, 1], GRIPPER_STROKE], 2)
 
 _SHOULDER_HEIGHT, _UPPER_ARM, _FOREARM, _WRIST = DH[0, 0], DH[2, 1], DH[3, 1], DH[4, 1]
 _WRIST_TO_TOOL = DH[5, 0] + TOOL_LENGTH
+_LEVER, _OPENING_WEIGHT = 0.02, 0.2
 _POINTING_DOWN = np.array([[0.0, -1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
 
 
@@ -84,3 +85,14 @@ def to_joint_space(values: np.ndarray) -> np.ndarray:
     arms = values.reshape(-1, 7).astype(np.float64)
     arms[:, :6] = inverse(arms[:, :6])
     return arms.reshape(values.shape)
+
+
+def between_tools(values: np.ndarray) -> np.ndarray:
+    """Return (..., 11) lengths: the right tool's position less the left's, both rotations and both openings.
+
+    What one arm holds, or the table if it rests, is what the other must meet. Each length is about how far
+    that change would move a held part's edge.
+    """
+    left, right = np.split(to_tool_space(values), 2, axis=-1)
+    weights = np.array([_LEVER, _LEVER, _LEVER, _OPENING_WEIGHT])
+    return np.concatenate([right[..., :3] - left[..., :3], left[..., 3:] * weights, right[..., 3:] * weights], axis=-1)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.networks import MotionEncoder, Standardiser, ViewsCNN, mlp
 from dreamavoid_gym.situation import Situation
@@ -32,6 +33,25 @@ class Perception(nn.Module):
         return self.head(torch.cat([self.vision(views), self.features(features), self.state(states)], dim=1))
 
 
+class ToolPerception(Perception):
+    """For PiperX arms with no simulator: their kinematics are known, so the network has only the scene to learn."""
+
+    remainder: Tensor  # The spread that `from_pose` leaves.
+
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int) -> None:
+        super().__init__(interface, feature_size, geometry_size)
+        self.from_pose = nn.Linear(interface.state_dim, geometry_size)
+        self.register_buffer("remainder", torch.ones(geometry_size))
+
+    @staticmethod
+    def poses(states: Tensor) -> Tensor:
+        return torch.tensor(piperx.to_tool_space(states.numpy()), dtype=torch.float32)
+
+    def forward(self, views: Tensor, features: Tensor, states: Tensor) -> Tensor:
+        poses = self.poses(states)
+        return self.from_pose(self.state(poses)) + super().forward(views, features, poses) * self.remainder
+
+
 class Focus(nn.Module):
     """Units for standardised geometry in which the last millimetre before a contact is large."""
 
@@ -54,9 +74,12 @@ class PerceivingEvaluator(Model):
 
     scores_are_chances = True
 
-    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int) -> None:
-        super().__init__(interface, feature_size=feature_size, geometry_size=geometry_size, judges=judges)
-        self.perception = Perception(interface, feature_size, geometry_size)
+    def __init__(
+        self, interface: Interface, feature_size: int, geometry_size: int, judges: int, tool_space: bool = False
+    ) -> None:
+        sizes = {"feature_size": feature_size, "geometry_size": geometry_size, "judges": judges}
+        super().__init__(interface, **sizes, tool_space=tool_space)
+        self.perception = (ToolPerception if tool_space else Perception)(interface, feature_size, geometry_size)
         self.motion = MotionEncoder(interface)
 
     def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:

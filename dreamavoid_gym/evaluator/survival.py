@@ -18,8 +18,10 @@ GOES_ON, FAILS, SUCCEEDS = range(3)
 
 
 class SurvivalEvaluator(PerceivingEvaluator):
-    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4) -> None:
-        super().__init__(interface, feature_size, geometry_size, judges)
+    def __init__(
+        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
+    ) -> None:
+        super().__init__(interface, feature_size, geometry_size, judges, tool_space)
         frames, bins = min(interface.replan, PATH_FRAMES), self.motion.bins
         self.focus = Focus(geometry_size)
         self.lag = nn.Linear(bins, frames, bias=False)  # How the robot follows its commands through a chunk.
@@ -61,8 +63,10 @@ class SurvivalEvaluator(PerceivingEvaluator):
 class DreamlessEvaluator(PerceivingEvaluator):
     """The control `no-dream`: the same perception, and judges that see the chunk in place of its dream."""
 
-    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4) -> None:
-        super().__init__(interface, feature_size, geometry_size, judges)
+    def __init__(
+        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
+    ) -> None:
+        super().__init__(interface, feature_size, geometry_size, judges, tool_space)
         self.focus = Focus(geometry_size)
         self.judges = Ensemble(judges, 2 * geometry_size + self.motion.size, 96, 96, 1)
 

@@ -1,6 +1,6 @@
 """Episodes as two flat tables, frames and decisions. Each frame goes through the frozen encoder once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from tqdm import tqdm
 from dreamavoid_gym.data.episode import Episode, Siblings
 from dreamavoid_gym.data.gripper import GripperStages
 from dreamavoid_gym.data.labels import critical_steps, hindsight, outcomes, progress_deltas
+from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.evaluator.perception import PATH_FRAMES
 from dreamavoid_gym.evaluator.world_model import dream_offsets
 from dreamavoid_gym.networks import ViewsCNN
@@ -63,7 +64,7 @@ class Reader:
     trigger_stride: int
     dream_frames: int
     lead: int  # Steps from a phase's onset to its contact.
-    poses: Callable[[np.ndarray], np.ndarray]  # From states to the coordinates in which hindsight measures.
+    tool_space: bool  # Hindsight measures between two PiperX tools, and not in the state itself.
     stages: GripperStages | None  # For episodes that tell no contacts.
 
     def read(self, paths: Sequence[Path], earlier: Tables | None = None) -> Tables:
@@ -83,11 +84,14 @@ class Reader:
         return self.stages.annotate(episode) if self.stages else episode
 
     def geometry(self, episode: Episode) -> np.ndarray:
-        return episode.geometry if episode.geometry.shape[1] else hindsight(episode, self.poses(episode.states))
+        return episode.geometry if episode.geometry.shape[1] else hindsight(episode, self._poses(episode.states))
+
+    def _poses(self, states: np.ndarray) -> np.ndarray:
+        return piperx.between_tools(states) if self.tool_space else states
 
     def _track(self, states: np.ndarray, geometry: np.ndarray) -> np.ndarray:
         """Return what changes as the geometry does, even where that is unknown."""
-        return geometry if geometry.shape[-1] else self.poses(states)
+        return geometry if geometry.shape[-1] else np.append(self._poses(states), 0 * states[..., :1], axis=-1)
 
     def _tables(self, episode: Episode, first_row: int) -> Tables:
         replan, steps = self.encoder.interface.replan, episode.frame_steps

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.data.gripper import GripperStages, lacks_contacts
 from dreamavoid_gym.envs import piperx
@@ -53,13 +51,14 @@ def lay_foundation(shop: Workshop, interface: Interface, metadata: Mapping, dino
 
 def reader_for(encoder: Encoder, recipe: Recipe, metadata: Mapping, demonstrations: list[Path]) -> Reader:
     replan, episodes = encoder.interface.replan, [Episode.load(path, images=False) for path in demonstrations]
+    two_piperx = _is_piperx(metadata) and encoder.interface.state_dim == len(piperx.LOW)
     return Reader(
         encoder,
         recipe.trigger_frames,
         recipe.trigger_stride or replan,
         recipe.dream_frames,
         lead=max(round(recipe.onset_seconds * _fps(metadata)), replan),
-        poses=piperx.to_tool_space if _is_piperx(metadata) and encoder.interface.state_dim == 14 else np.asarray,
+        tool_space=two_piperx and not episodes[0].geometry.shape[1],
         stages=GripperStages.of(episodes) if lacks_contacts(episodes) else None,
     )
 

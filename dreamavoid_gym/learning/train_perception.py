@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import smooth_l1_loss
+from torch.nn.functional import pad, smooth_l1_loss
 
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.evaluator.perception import ToolPerception
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.experience import Frames, Reader
 from dreamavoid_gym.learning.fit import Trainer, draw
@@ -19,12 +20,15 @@ _NOISE_FLOOR = 0.01
 
 def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, successes: Sequence[Episode]) -> None:
     perception, focus = evaluator.perception, evaluator.focus
-    geometry = frames.geometry[frames.critical & frames.geometry.isfinite().all(dim=1)]
+    known = frames.critical & frames.geometry.isfinite().all(dim=1)
+    geometry = frames.geometry[known]
     perception.features.fit(frames.features[frames.critical])
     perception.state.fit(frames.state[frames.critical])
     perception.geometry.fit(geometry)
-    if not successes[0].geometry.shape[1]:
-        # Joints and arms move together, and the miss is a small difference between them. Whitening brings it out.
+    if isinstance(perception, ToolPerception):
+        _fit_tool_units(evaluator, perception, frames.state[known], geometry)
+    elif not successes[0].geometry.shape[1]:
+        # Joints move together, and the miss is a small difference between them. Whitening brings it out.
         standard = perception.geometry(geometry)
         variances, axes = torch.linalg.eigh(standard.T @ standard / len(standard))
         focus.mix.copy_(axes * (variances + _NOISE_FLOOR).rsqrt() @ axes.T)
@@ -36,6 +40,21 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
     width, stage = at_contacts.std(dim=0, correction=0).min(dim=0)
     focus.centre.copy_(at_contacts.mean(dim=0).gather(0, stage[None])[0])
     focus.width.copy_(width.clamp(_NARROWEST, 1))
+
+
+def _fit_tool_units(evaluator: SurvivalEvaluator, perception: ToolPerception, states: Tensor, geometry: Tensor) -> None:
+    # All are lengths, so they share one unit. Scaled one by one, a wrist's sway would count as much as a miss.
+    unit = geometry[:, :3].var(dim=0).mean().sqrt()
+    distances = geometry[:, :3].norm(dim=1)
+    near = geometry[distances <= distances.quantile(0.2), :3]
+    turn = torch.block_diag(torch.linalg.eigh(near.T @ near)[1], torch.eye(geometry.shape[1] - 3))  # To the approach.
+    evaluator.focus.mix.copy_(perception.geometry.scale[:, None] * turn / unit)
+    perception.state.fit(poses := perception.poses(states))
+    inputs, targets = pad(perception.state(poses), (0, 1), value=1.0), standardised(evaluator, geometry)
+    ridge = 1e-3 * len(inputs) * torch.eye(inputs.shape[1])
+    line = torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ targets)
+    perception.from_pose.load_state_dict({"weight": line[:-1].T, "bias": line[-1]})
+    perception.remainder.copy_((targets - inputs @ line).std(dim=0))
 
 
 def standardised(evaluator: SurvivalEvaluator, geometry: Tensor) -> Tensor:
@@ -70,4 +89,5 @@ def perceive(evaluator: SurvivalEvaluator, frames: Frames, rows: Tensor) -> Tens
 def geometry_error(evaluator: SurvivalEvaluator, guess: Tensor, truth: Tensor) -> Tensor:
     """Nearly the absolute error, which keeps working on the last fraction of a millimetre."""
     nearness = _NEAR / ((truth - evaluator.focus.centre).square() + _NEAR**2).sqrt()
-    return smooth_l1_loss(guess, truth, beta=0.02, reduction="none") * nearness
+    strictness = evaluator.focus.width.min() / evaluator.focus.width  # Where successes vary, errors matter little.
+    return smooth_l1_loss(guess, truth, beta=0.02, reduction="none") * nearness * strictness

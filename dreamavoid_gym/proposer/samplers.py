@@ -11,6 +11,8 @@ from dreamavoid_gym.randomness import NoiseStream
 
 Proposer = Callable[[Prior, int, np.random.Generator], np.ndarray]
 
+_EASING = 0.25  # The share of a replanning interval over which a wider chunk parts from its centre.
+
 
 @dataclass(frozen=True)
 class Sampler:
@@ -36,6 +38,8 @@ def widen(
     They vary only in the ways the policy's own samples do, so they stay smooth, and they cost no policy call.
     """
     deviations = (samples - samples.mean(axis=0)) / np.sqrt(max(len(samples) - 1, 1))
+    if limits and limits.absolute_actions:  # A target that jumped at the chunk's start would jerk the arm.
+        deviations *= np.minimum(np.arange(1, len(centre) + 1) / (_EASING * limits.replan), 1)[:, None]
     weights = rng.normal(size=(count, len(samples))) * rng.uniform(0, spread, size=(count, 1))
     wider = centre + np.tensordot(weights, deviations, axes=1)
     return (np.clip(wider, limits.action_low, limits.action_high) if limits else wider).astype(centre.dtype)

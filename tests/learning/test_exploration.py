@@ -41,7 +41,7 @@ def test_siblings_are_stored_and_read_as_decisions_at_their_parents_frame(setup,
     tried = episodes[1].siblings
     np.testing.assert_equal(vars(Episode.load(paths[1]).siblings), vars(tried))
 
-    frames, decisions = Reader(setup.checkpoint.encoder, 3, 24, 1, 30, np.asarray, None).read(paths)
+    frames, decisions = Reader(setup.checkpoint.encoder, 3, 24, 1, 30, False, None).read(paths)
     rows = decisions.where(decisions.sibling & (frames.episode[decisions.frame] > 0))
     np.testing.assert_array_equal(frames.state[rows.frame], episodes[1].states[tried.starts])
     np.testing.assert_array_equal(frames.state[rows.future[:, -1]], tried.states[:, -1])
