@@ -59,8 +59,11 @@ class AttachedVectorEnv(_VectorWrapper):
             first.draw_base_with(others)
         space: Any = self.env.action_space
         actions = np.zeros(space.shape, space.dtype).clip(space.low, space.high)  # An ended episode ignores its own.
+        # Every decision comes before any action is given out, as `on_hazard` may raise and the step be asked again.
         for index, one in running:
-            actions[index] = one(seen[index], priors.get(index))
+            one.observe(seen[index], priors.get(index))
+        for index, one in running:
+            actions[index] = one.take_action()
         return actions
 
     def _with_decisions(self, info: dict[str, Any]) -> dict[str, Any]:

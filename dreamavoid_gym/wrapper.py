@@ -98,6 +98,11 @@ class DreamAvoidWrapper:
         """Return the next action. `prior` is `prior_for(observation)`, if that has been called."""
         if self.act_on_batch:
             return self.act_on_batch(observation)
+        self.observe(observation, prior)
+        return self.take_action()
+
+    def observe(self, observation: Any, prior: Prior | None = None) -> None:
+        """The first half of a call: decide if a decision is due, or else keep what the next one will need."""
         if not self.plan:
             self.plan.extend(self._committed(self._decide(observation, prior)[: self.replan]))
         else:
@@ -105,6 +110,8 @@ class DreamAvoidWrapper:
                 self._recent.add(observation)
             if self._trigger_wants_frame:
                 self._history.remember(self.step, self._situation(observation).observation)
+
+    def take_action(self) -> np.ndarray:
         self.step += 1
         return self.plan.popleft()
 
@@ -116,6 +123,8 @@ class DreamAvoidWrapper:
         self.plan.clear()
         steps_run = self.step - self.decision.step if self.decision else 0
         chunk = self._decide(self._recent.catch_up(observation, steps_run))
+        if self._share < 1:
+            chunk = self._committed(chunk[: self.replan])
         self.step += len(chunk[: self.replan])
         return {"actions": chunk, "dreamavoid": self.decision and self.decision.as_dict()}
 
@@ -157,7 +166,11 @@ class DreamAvoidWrapper:
             chunk = self._base_chunk(prior)
         decision.seconds = time.perf_counter() - started
         if decision.hazard and self.on_hazard:
-            self.on_hazard(decision)
+            try:
+                self.on_hazard(decision)
+            except BaseException:
+                self._history.forget(self.step)  # Someone may mend the scene before this step is decided again.
+                raise
         return chunk
 
     def _committed(self, actions: np.ndarray) -> np.ndarray:

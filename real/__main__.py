@@ -58,7 +58,7 @@ class Real(RunFlags):
 
     def method_names(self) -> list[str]:
         names = super().method_names()
-        if "oracle" in names and self.methods != "all":
+        if "oracle" in names and "oracle" in self.methods:
             raise DreamAvoidError("The oracle tries each candidate and rewinds, which a robot cannot do.")
         return [name for name in names if name != "oracle"]
 

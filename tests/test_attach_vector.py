@@ -74,3 +74,23 @@ def test_the_shipped_policy_runs_a_vector_of_plug_tasks_and_then_a_single_one(pl
     np.testing.assert_allclose(first, [roll(policy, plug, seed, 1)[0][0] for seed in (0, 1)], atol=1e-5)
     with pytest.raises(DreamAvoidError, match="single environment"):
         DreamAvoidWrapper(small, checkpoint, method="oracle").attach(envs.env)
+
+
+def test_a_hazard_that_stops_one_environment_costs_the_others_no_action():
+    stops = [None, RuntimeError("stop")]
+
+    def on_hazard(decision):
+        if stops and (error := stops.pop(0)):
+            raise error
+
+    def gloomy(situation, chunks):
+        return np.zeros(len(chunks))
+
+    gloomy.scores_are_chances = True
+    policy = DreamAvoidWrapper(
+        lambda _: np.arange(10).reshape(5, 2) / 10, trigger="always", selector=gloomy, on_hazard=on_hazard
+    )
+    batch, _ = policy.attach(gym.vector.SyncVectorEnv([lambda: landing(20)] * 2)).reset(seed=0)
+    with pytest.raises(RuntimeError, match="stop"):
+        policy(batch)
+    np.testing.assert_allclose(policy(batch), [[0, 0.1]] * 2)

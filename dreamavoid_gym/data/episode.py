@@ -26,7 +26,7 @@ class Siblings:
     lengths: np.ndarray  # (S,), the steps that ran.
     states: np.ndarray  # (S, replan, state_dim), after each step; the last one is repeated.
     geometry: np.ndarray  # (S, replan, geometry_size)
-    progress: np.ndarray  # (S,), at the last step, as are the rest.
+    progress: np.ndarray  # (S,), at the last step, as are the rest. NaN if the environment does not say.
     success: np.ndarray
     failed: np.ndarray
     images: dict[str, np.ndarray]

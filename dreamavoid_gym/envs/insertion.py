@@ -48,7 +48,8 @@ class InsertionTask(PiperXTask):
         x, y, height = geometry[:3].tolist()
         self._touched |= height < 0.0005
         self._failed |= ruined
-        seated = not self._failed and height < -self.seated_depth and math.hypot(x, y) < self.seated_radius
+        upright = math.hypot(geometry[3], geometry[4]) < 0.5
+        seated = upright and not self._failed and height < -self.seated_depth and math.hypot(x, y) < self.seated_radius
         remaining = math.hypot(x, y) + max(height + self.seated_depth, 0)
         return {
             "is_success": seated,

@@ -51,7 +51,9 @@ class BoundaryLoop:
         shop, recipe, history = self._shop, self._shop.recipe, []
         seeds = shop.seeds("rollouts")[: recipe.rollouts]
         episodes = shop.roll_out(self.champion.contender.checkpoint, collection.first_evaluator, "rollouts", seeds)
-        when, done = "always" if _trigger_is_blind(episodes) else "window", recipe.rollouts
+        when, done = "window", recipe.rollouts
+        if recipe.round_totals()[0] > done and _trigger_is_blind(episodes):  # Else it relearns before any exploring.
+            when = "always"
         for total in recipe.round_totals():
             episodes += self._explore(slice(done - recipe.rollouts, total - recipe.rollouts), when)
             self.tables = self._reader.read(episodes, self.tables)
@@ -65,7 +67,7 @@ class BoundaryLoop:
         start = self.champion.contender
         tuned, outcomes = tuning.tune(self._arena, start, tuning.fine_changes(start.settings), self._seeds)
         self.champion = Champion(self.champion.models, tuned, outcomes)
-        fresh_seeds = shop.seeds("validation")[recipe.validations : 2 * recipe.validations]
+        fresh_seeds = shop.seeds("validation")[recipe.validations :][: recipe.verdicts]
         return tuning.final_verdict(self._arena, tuned, fresh_seeds) | {"rounds": history}
 
     def _explore(self, part: slice, when: str) -> list[Path]:

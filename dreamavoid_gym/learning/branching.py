@@ -40,7 +40,7 @@ class Branches:
                 "lengths": len(states),
                 "states": np.array(states)[padded],
                 "geometry": np.array(geometry)[padded],
-                "progress": info.get("progress", float(succeeded(info))),
+                "progress": info.get("progress", 1.0 if succeeded(info) else np.nan),
                 "success": succeeded(info),
                 "failed": bool(info.get("failed", terminated and not succeeded(info))),
             }

@@ -136,6 +136,8 @@ class Reader:
         replan, count = self.encoder.interface.replan, len(tried.starts)
         rows = (first_row + len(episode.frame_steps) + np.arange(count))[:, None]
         track, ended = self._track(tried.states, tried.geometry), tried.success | tried.failed
+        lived = episode.progress[np.minimum(tried.starts + tried.lengths, len(episode.actions))]
+        progress = np.where(np.isnan(tried.progress), lived, tried.progress)
         frames = self._frames(
             tried.images,
             np.ones(count, bool),
@@ -144,7 +146,7 @@ class Reader:
             step=tried.starts + tried.lengths,
             lived=np.zeros(count, bool),
             state=tried.states[:, -1],
-            reward=np.where(tried.failed, -1.0, tried.progress),
+            reward=np.where(tried.failed, -1.0, progress),
             geometry=track[:, -1] if tried.geometry.shape[-1] else np.full_like(track[:, -1], np.nan),
             past=rows.repeat(self.trigger_frames, axis=1),
         )
@@ -155,7 +157,7 @@ class Reader:
             sibling=np.ones(count, bool),
             future=rows.repeat(len(dream_offsets(replan, self.dream_frames)), axis=1),
             chunk=tried.plans,
-            label=np.where(tried.failed, -1.0, tried.progress - episode.progress[tried.starts]),
+            label=np.where(tried.failed, -1.0, progress - episode.progress[tried.starts]),
             finishes=tried.success,
             success=np.where(ended, tried.success, np.nan),
             ends_in=np.where(ended, tried.lengths, np.inf),

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.evaluation.fingerprint import digest
-from dreamavoid_gym.evaluation.record import claim_folder, differences
+from dreamavoid_gym.evaluation.record import claim_folder, differences, read_record
 from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluation.survey import claim_policy, survey
@@ -71,6 +71,7 @@ def train(
         found = survey(setup, first_seed, workers)
         dino = None if checkpoint.exists() else _dino(recipe.encoder, interface)
         with sole_writer(out, *OWN_FOLDERS):
+            _check_not_older(record, recipe, finished=checkpoint.exists())
             claim_policy(out, [setup], [found])
             # Episodes of two simulators must not mix, but a finished checkpoint outlives an upgrade.
             claim_folder(record, settings | ({} if checkpoint.exists() else {"simulator": found.simulator}))
@@ -90,6 +91,12 @@ def _finish(shop: Workshop, loop: BoundaryLoop) -> None:
     doubt = " It does not clearly beat base, so it will leave the policy alone. More --explorations may help."
     counts = f"Successes in {evidence['episodes']} fresh validation episodes: {evidence['successes']}."
     print(counts + ("" if evidence["beats_base"] else doubt), file=sys.stderr)
+
+
+def _check_not_older(record: Path, recipe: Recipe, finished: bool) -> None:
+    stored = read_record(record)
+    if stored and "simulator_state" not in stored and not (finished and recipe.simulator_state):
+        raise DreamAvoidError(f"{record.parent} was begun with the recipe of release 0.1.0. Choose another --out.")
 
 
 def _check_fit(kept: SmallPolicy | None, interface: Interface) -> None:

@@ -20,7 +20,7 @@ class Recipe:
     explorations: int = 900
     """Episodes of the best model so far, over all rounds, in which half its choices are replaced at random."""
     validations: int = 100
-    """Seeds on which each round's model and the settings are chosen; as many more give the verdict."""
+    """Seeds on which each round's model and the settings are chosen."""
     candidates: int | None = None
     """Chunks drawn from the policy at an intervention; by default the benchmark's number, or 8."""
     noise_level: float | None = None
@@ -57,6 +57,8 @@ class Recipe:
     """Learn from info's geometry, contacts and progress, and from siblings. Without, only from what a robot records."""
     rivals: str = "da-abl,gpc-rank"
     """What else to learn, joined by commas: da-abl, gpc-rank, no-dream and, for the small policy, fine-tuned."""
+    verdicts: int = 100
+    """The most fresh seeds on which the result meets base. It stops once the answer is clear."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -64,7 +66,10 @@ class Recipe:
             may_be_zero = field.name in ("siblings", "simulator_state")
             if isinstance(value, int | float) and not (value > 0 or (may_be_zero and value == 0)):
                 raise DreamAvoidError(f"{field.name} must be positive, not {value}.")
-        if max(self.demonstrations, self.rollouts, self.explorations, 2 * self.validations) > EPISODES_PER_PURPOSE:
+        if (
+            max(self.demonstrations, self.rollouts, self.explorations, self.validations + self.verdicts)
+            > EPISODES_PER_PURPOSE
+        ):
             raise DreamAvoidError(f"Training records at most {EPISODES_PER_PURPOSE:,} episodes of each kind.")
         self.rival_names()
 

@@ -64,8 +64,14 @@ def record(
         frame_steps=np.array(list(frames)),
         images={name: np.stack([frame[name] for frame in frames.values()]) for name in frames[0]},
         plan_steps=np.array(list(plans), int),
-        plans=np.array([plan for plan, _ in plans.values()], np.float32),
+        plans=_whole([plan for plan, _ in plans.values()]),
         intervened=np.array([intervened for _, intervened in plans.values()], bool),
         **(actor.findings(list(plans)) if isinstance(actor, Explorer) else {}),
         **step_labels(infos, moment.success, moment.terminated),
     )
+
+
+def _whole(plans: list[np.ndarray]) -> np.ndarray:
+    """Stack plans, repeating the last action of one that a hazard cut short."""
+    steps = np.arange(max(map(len, plans), default=0))
+    return np.array([plan[np.minimum(steps, len(plan) - 1)] for plan in plans], np.float32)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad, smooth_l1_loss
 
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.perception import ToolPerception
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.experience import Frames, Reader
@@ -36,6 +37,9 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
         reader.geometry(one)[np.minimum(one.contact_steps(), len(one.actions)).astype(int)] for one in successes
     ]
     at_contacts = standardised(evaluator, torch.tensor(np.array(touching), dtype=torch.float32))
+    at_contacts = at_contacts[at_contacts.isfinite().flatten(1).all(dim=1)]
+    if not len(at_contacts):
+        raise DreamAvoidError("info['geometry'] is not finite at the contacts of any demonstration.")
     # Each number matters at the stage where successes agree on it most.
     width, stage = at_contacts.std(dim=0, correction=0).min(dim=0)
     focus.centre.copy_(at_contacts.mean(dim=0).gather(0, stage[None])[0])

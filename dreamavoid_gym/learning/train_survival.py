@@ -46,7 +46,8 @@ def train_dream_and_judges(
     lasts, ends_in, success = decisions.lasts[:, None], decisions.ends_in[:, None], decisions.success[:, None]
     finishes = decisions.finishes[:, None]
     paths = geometry[:, None] + decisions.path * evaluator.perception.geometry.gain @ evaluator.focus.mix
-    free = (marks <= lasts) & (finishes | (marks <= ends_in - _BLOCKED))
+    free = (marks <= lasts) & (finishes | (marks <= ends_in - _BLOCKED)) & paths.isfinite().all(dim=2)
+    paths = paths.nan_to_num()
 
     def dream_loss() -> Tensor:
         rows = draw(len(geometry), 256)

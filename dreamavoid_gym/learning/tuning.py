@@ -15,6 +15,7 @@ Changes = Sequence[dict[str, Any]]
 NARROW = {"redraws": 3, "spread": 3.0}
 SEARCHES: Changes = ({"redraws": 3, "spread": 8.0}, NARROW, {"redraws": 0})
 _BEYOND_DOUBT = 1e-4
+_PATIENCE = 60  # Episodes after which the verdict gives up on a checkpoint that is not ahead.
 
 
 def fine_changes(settings: Settings) -> Changes:
@@ -52,6 +53,7 @@ def final_verdict(arena: Arena, contender: Contender, fresh_seeds: Sequence[int]
     for block in blocks(fresh_seeds):
         ours |= arena.play(contender, block)
         base |= arena.play(replace(contender, method="base"), block)
-        if sign_test(ours, base) < _BEYOND_DOUBT:
+        hopeless = len(ours) >= _PATIENCE and successes(ours) <= successes(base)
+        if hopeless or sign_test(ours, base) < _BEYOND_DOUBT:
             break
     return verdict(ours, base)

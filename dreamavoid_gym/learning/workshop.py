@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ class Workshop:
         # Every other frame is enough, if the trigger's and the dreams' frames all fall on that grid.
         offsets = dream_offsets(self.replan, self.recipe.dream_frames)
         stride = math.gcd(2, self.recipe.trigger_stride or self.replan, *offsets)
-        collector = self._collector(self.setup, collection.demonstrator, "demonstrations", stride, [0])
+        actor = partial(collection.demonstrator, replan=self.replan)
+        collector = self._collector(self.setup, actor, "demonstrations", stride, [0])
         return collector.collect_successes(self.recipe.demonstrations, self.seeds("demonstrations"), self.workers)
 
     def roll_out(

@@ -51,7 +51,14 @@ def _templates() -> jinja2.Environment:
     )
     shared = (
         *(cells.count, cells.interval, cells.number, cells.p_value, cells.plain, cells.points),
-        *(text.method_labels, text.notes, findings.deciding_p, findings.harm_lines, findings.control_lines),
+        *(
+            text.method_labels,
+            text.notes,
+            findings.deciding_p,
+            findings.harm_lines,
+            findings.idle_lines,
+            findings.control_lines,
+        ),
         *(findings.headroom_line, findings.headroom_rows, findings.audit_rows),
     )
     templates.globals.update({function.__name__: function for function in shared}, several=_several)

@@ -63,7 +63,11 @@ def _pool(tallies: Tallies, reference: str | None) -> dict[str, Any]:
 
 def _one_task(task: Task, tallies: Tallies, reference: str | None) -> dict[str, Any]:
     methods = {
-        method: {**success_figures(own.values()), "hazards": hazard_figures(method, [own[task].hazards])}
+        method: {
+            **success_figures(own.values()),
+            "interventions": own[task].interventions,
+            "hazards": hazard_figures(method, [own[task].hazards]),
+        }
         for method, own in tallies.items()
     }
     return {"benchmark": task.benchmark, "task": task.name, "methods": methods, **_contrasts(tallies, reference)}

@@ -47,7 +47,7 @@ def _section(part: Figures, tasks: Sequence[Figures]) -> Iterator[str]:
     labels = method_labels(part)
     yield _success_table(part, labels)
     yield "\n".join(notes(part))
-    yield "\n".join([*findings.harm_lines(part, tasks), *findings.control_lines(part)])
+    yield "\n".join([*findings.harm_lines(part, tasks), *findings.idle_lines(tasks), *findings.control_lines(part)])
     yield _titled(findings.headroom_line(part), findings.headroom_rows(part, labels))
     yield _intervention_table(part["methods"], labels)
     if audit := findings.audit_rows(part, labels):

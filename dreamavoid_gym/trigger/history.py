@@ -37,6 +37,9 @@ class FrameHistory:
         """Keep a frame for a later decision, copying it because an environment may reuse its buffers."""
         self._seen[step] = copy.deepcopy(observation)
 
+    def forget(self, step: int) -> None:
+        self._seen.pop(step, None)
+
     def encode(self, step: int, observation: Observation) -> Tensor:
         """Return (1, size)."""
         if step not in self._seen:

@@ -18,7 +18,7 @@ from dreamavoid_gym.seeds import is_test_seed
 from dreamavoid_gym.serving.server import PolicyServer
 
 STEPS = {"encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
-TINY = Recipe(demonstrations=2, rollouts=2, explorations=8, validations=1, **STEPS)
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=8, validations=1, verdicts=1, **STEPS)
 TASKS = [Task(name, toys.LANDING, proposal=PAPER_PROPOSALS["libero/10"]) for name in ("near", "far")]
 
 

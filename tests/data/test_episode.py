@@ -30,3 +30,9 @@ def test_a_truncated_episode_is_named(episode, tmp_path):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(DreamAvoidError, match=r"0\.npz"):
         Episode.load(path)
+
+
+def test_plans_that_a_hazard_cut_short_are_recorded(plug, small, checkpoint):
+    policy = DreamAvoidWrapper(small, checkpoint, hazard_score=2, hazard_share=0.25, early_threshold=1)
+    episode = record(policy.attach(plug), policy, 0, lambda step: False)
+    assert (set(np.diff(episode.plan_steps)), episode.plans.shape[1:]) == ({6, 24}, (24, 14))

@@ -32,6 +32,7 @@ def test_each_switch_of_the_gripper_is_a_stage_and_the_success_is_the_last():
     episode = stages.annotate(reach([10, 30]))
     assert episode.contact_steps().tolist() == [10, 30, 60]
     np.testing.assert_allclose(hindsight(episode, episode.states)[[4, 11, 31], 0] * 60, [-6, -19, -29])
+    assert len(set(hindsight(episode, episode.states)[[4, 10, 11, 30, 31], -1])) == 3
 
 
 def test_a_failure_marks_the_next_stage_unless_it_follows_a_contact_closely():

@@ -6,6 +6,7 @@ import toys
 
 from dreamavoid_gym import Checkpoint, DreamAvoidError
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.evaluation.record import write_record
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning import fit
@@ -15,7 +16,7 @@ from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.seeds import is_test_seed, learning_seeds
 
 STEPS = {"policy_steps": 20, "encoder_steps": 5, "trigger_steps": 60, "evaluator_steps": 5, "perception_steps": 5}
-TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, validations=1, rounds=2, **STEPS)
+TINY = Recipe(demonstrations=2, rollouts=2, explorations=2, validations=1, verdicts=1, rounds=2, **STEPS)
 EVERYTHING = replace(TINY, rivals=",".join(RIVALS))
 PILOT = "python:toys.shaky_pilot"
 
@@ -136,7 +137,21 @@ def test_demonstrations_hold_every_frame_that_acting_would_use(tmp_path):
 
 def test_a_policy_that_fails_before_the_demonstrated_phase_still_gets_a_trigger(plug_id, tmp_path, capsys):
     task, policy = Task("plug", plug_id), "python:toys.reckless_arm"
-    checkpoint = train(task, policy, tmp_path / "train", replace(TINY, rollouts=5, explorations=10, trigger_steps=150))
+    checkpoint = train(
+        task, policy, tmp_path / "train", replace(TINY, rollouts=5, explorations=10, trigger_steps=150, rounds=1)
+    )
     assert "The trigger fired in 0 of 5 rollouts" in capsys.readouterr().err
     results = evaluate([Setup(task, policy, checkpoint)], ["da-abl"], range(3), tmp_path / "run")
     assert all(result.interventions for result in results)
+
+
+def test_patchy_geometry_and_a_shorter_replan_than_the_policys_own_are_trained_on(tmp_path):
+    checkpoint = train(Task("patchy", "toys:Patchy-v0"), PILOT, tmp_path, replace(TINY, replan=3))
+    assert Checkpoint.load(checkpoint).evaluators["dreamavoid"].config["geometry_size"] == 2
+    assert Episode.load(next((tmp_path / "demonstrations").iterdir())).plans.shape[1] == 3
+
+
+def test_a_folder_begun_by_the_first_release_is_not_resumed(tmp_path):
+    write_record(tmp_path / "training.json", {"seed": 0})
+    with pytest.raises(DreamAvoidError, match=r"recipe of release 0\.1\.0"):
+        train(Task("landing", toys.LANDING), PILOT, tmp_path, TINY)

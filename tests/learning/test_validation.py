@@ -51,7 +51,7 @@ def test_a_challenger_that_cannot_win_stops_playing():
 
 
 @pytest.mark.parametrize(
-    ("ours", "episodes", "helps"), [(lambda seed: True, 40, True), (lambda seed: seed % 2, 200, False)]
+    ("ours", "episodes", "helps"), [(lambda seed: True, 40, True), (lambda seed: seed % 2, 60, False)]
 )
 def test_the_verdict_needs_a_clear_gain_and_ends_once_it_has_one(ours, episodes, helps):
     def succeeds(contender, seed):

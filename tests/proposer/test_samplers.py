@@ -18,3 +18,10 @@ def test_wider_candidates_vary_only_as_the_samples_do_and_stay_in_bounds():
 
     limits = Interface({}, 1, [-1.0] * 3, [1.0] * 3, 1, 1, False)
     assert abs(widen(samples, samples[0], 100, 3.0, limits, rng)).max() == 1
+
+
+def test_wider_absolute_targets_ease_away_from_their_centre():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(8, 1, 1)) * np.ones((16, 1))
+    [wider] = widen(samples, np.zeros((16, 1)), 1, 3.0, Interface({}, 1, [-99.0], [99.0], 16, 16, True), rng)
+    np.testing.assert_allclose(wider[:5, 0] / wider[-1], [0.25, 0.5, 0.75, 1, 1])

@@ -131,3 +131,8 @@ def test_every_preset_and_diagnostic_is_in_the_text_and_on_the_page(tmp_path):
     ):
         assert words in page and words in " ".join(text.split())
     assert "cup -85.7 pts p 0.03125 +0 -6" in page
+
+
+def test_a_task_on_which_dreamavoid_stood_aside_is_named():
+    active = EpisodeResult("cap", "dreamavoid", 0, True, interventions=2)
+    assert "never intervened on cup, so" in format_report(summarise_results([*wins("dreamavoid", 9), active]))

@@ -44,7 +44,17 @@ class Landing(gym.Env):
         return {"pixels": {"top": image}, "agent_pos": self.dot.astype(np.float32)}
 
 
+class Patchy(Landing):
+    """It tells its geometry, except at one height."""
+
+    def step(self, action):
+        *rest, info = super().step(action)
+        hidden = 0.22 < self.dot[1] < 0.28
+        return *rest, info | {"geometry": np.full(2, np.nan) if hidden else self.dot - (self.pad, 0)}
+
+
 gym.register("Landing-v0", Landing)
+gym.register("Patchy-v0", Patchy)
 
 
 def shaky_pilot(observation):

@@ -27,7 +27,9 @@ def test_features_are_dinov2s_class_tokens():
 
 def test_large_images_get_dinov2_base_through_training_and_acting(tmp_path, roll):
     task = Task("landing", toys.LANDING, {"size": 160})
-    recipe = Recipe(2, 1, 1, 1, dream_frames=1, trigger_steps=100, evaluator_steps=2, perception_steps=2)
+    recipe = Recipe(
+        2, 1, 1, 1, dream_frames=1, trigger_steps=100, evaluator_steps=2, perception_steps=2, rounds=1, verdicts=1
+    )
     checkpoint = Checkpoint.load(train(task, "python:toys.shaky_pilot", tmp_path, recipe))
     assert (checkpoint.encoder.config["name"], checkpoint.encoder.size) == ("facebook/dinov2-base", 768)
     assert (checkpoint.folder / "encoder.safetensors").stat().st_size < 1000
