@@ -19,7 +19,7 @@ STRAYING = 0.5  # The share of choices that are replaced by a random neighbour.
 
 
 class Explorer(DreamAvoidWrapper):
-    """With no checkpoint worth deploying, it picks a sample at random. Each of `siblings` tries a chunk that was not run."""
+    """Unless `deployed`, it picks a sample at random. Each of `siblings` tries a chunk that was not run."""
 
     def __init__(
         self, setup: Setup, seed: int, *, settings: Settings, deployed: bool, when: str, siblings: int

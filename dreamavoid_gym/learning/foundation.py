@@ -24,7 +24,7 @@ from dreamavoid_gym.storage import Model
 from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder
 
 WINDOW_SECONDS = 3
-EARLY_THRESHOLD, MARGIN = 0.01, 0.02  # Where tuning starts.
+UNTUNED = {"early_threshold": 0.01, "margin": 0.01, "safe_score": 0.98, **tuning.NARROW}
 
 
 def lay_foundation(shop: Workshop, interface: Interface, metadata: Mapping, dino: DinoEncoder | None) -> BoundaryLoop:
@@ -43,8 +43,8 @@ def lay_foundation(shop: Workshop, interface: Interface, metadata: Mapping, dino
     vanilla = train_progress_evaluator(shop.trainer("da-vanilla"), *taught, encoder, recipe.evaluator_steps)
     models: dict[str, Model] = {"encoder": encoder, "trigger": trigger, "da-vanilla": vanilla}
     proposal, window = recipe.proposal(shop.setup.task.proposal), round(WINDOW_SECONDS * _fps(metadata))
-    settings = Settings(proposal.candidates, proposal.noise_level, early_threshold=EARLY_THRESHOLD, margin=MARGIN)
-    settings = settings.updated(window_steps=max(window, 3 * reader.lead), **tuning.NARROW)
+    settings = Settings(proposal.candidates, proposal.noise_level)
+    settings = settings.updated(window_steps=max(window, 3 * reader.lead), **UNTUNED)
     first = Champion(models, Contender(shop.draft("first", models, settings), settings), outcomes={})
     return BoundaryLoop(shop, reader, demonstrations, taught, first)
 

@@ -17,7 +17,7 @@ class Recipe:
     """Successful episodes from the environment's script, or from the policy if it has none."""
     rollouts: int = 100
     """Episodes of da-vanilla, with which boundary learning starts."""
-    explorations: int = 900
+    explorations: int = 1900
     """Episodes of the best model so far, over all rounds, in which half its choices are replaced at random."""
     validations: int = 100
     """Seeds on which each round's model and the settings are chosen."""
@@ -47,7 +47,7 @@ class Recipe:
     """Gradient steps for the trigger."""
     evaluator_steps: int = 3000
     """Gradient steps for each world model and each value model."""
-    perception_steps: int = 6000
+    perception_steps: int = 9000
     """Gradient steps for the dreamavoid evaluator's perception, over all rounds."""
     rounds: int = 3
     """Rounds of boundary learning. Each ends with about three times the episodes of the one before."""
@@ -84,7 +84,7 @@ class Recipe:
             raise DreamAvoidError(f"Those methods need --rivals {','.join(self.rival_names() + lacking)}.")
 
     def round_totals(self) -> list[int]:
-        """Return how many episodes there are after each round: 100, 300 and 1,000 by default."""
+        """Return how many episodes there are after each round: 200, 700 and 2,000 by default."""
         total = self.rollouts + self.explorations
         earlier = (round(float(f"{total * 3.0**-back:.1g}")) for back in range(1, min(self.rounds, 20)))
         return sorted({total, *(max(each, self.rollouts) for each in earlier)})

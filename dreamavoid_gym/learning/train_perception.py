@@ -93,5 +93,5 @@ def perceive(evaluator: SurvivalEvaluator, frames: Frames, rows: Tensor) -> Tens
 def geometry_error(evaluator: SurvivalEvaluator, guess: Tensor, truth: Tensor) -> Tensor:
     """Nearly the absolute error, which keeps working on the last fraction of a millimetre."""
     nearness = _NEAR / ((truth - evaluator.focus.centre).square() + _NEAR**2).sqrt()
-    strictness = evaluator.focus.width.min() / evaluator.focus.width  # Where successes vary, errors matter little.
+    strictness = (evaluator.focus.width.min() / evaluator.focus.width).sqrt()  # Less where successes vary.
     return smooth_l1_loss(guess, truth, beta=0.02, reduction="none") * nearness * strictness

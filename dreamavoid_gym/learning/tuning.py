@@ -12,8 +12,8 @@ from dreamavoid_gym.settings import Settings
 
 Changes = Sequence[dict[str, Any]]
 
-NARROW = {"redraws": 3, "spread": 3.0}
-SEARCHES: Changes = ({"redraws": 3, "spread": 8.0}, NARROW, {"redraws": 0})
+NARROW = {"redraws": 4, "spread": 3.0}
+SEARCHES: Changes = ({"redraws": 4, "spread": 6.0}, NARROW, {"redraws": 0})
 _BEYOND_DOUBT = 1e-4
 _PATIENCE = 60  # Episodes after which the verdict gives up on a checkpoint that is not ahead.
 
@@ -22,9 +22,9 @@ def fine_changes(settings: Settings) -> Changes:
     return (
         {"early_threshold": settings.early_threshold / 10},
         {"early_threshold": settings.early_threshold * 10},
-        {"margin": 0.0},
+        {"margin": 0.03},
         {"margin": 0.1},
-        {"safe_score": 0.99},
+        {"safe_score": 0.9},
         {"noise_level": settings.noise_level * 2},
         {"noise_level": settings.noise_level / 2},
         {"hazard_score": 0.5, "hazard_share": 0.33},

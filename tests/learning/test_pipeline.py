@@ -86,7 +86,7 @@ def test_without_simulator_state_none_is_recorded_and_a_kept_policy_stays_as_it_
     ("changes", "totals"),
     [
         ({"explorations": 2900, "rounds": 4}, [100, 300, 1000, 3000]),
-        ({"rounds": 1}, [1000]),
+        ({"rounds": 1}, [2000]),
         ({"rollouts": 1000, "explorations": 4000}, [1000, 2000, 5000]),
     ],
 )

@@ -22,7 +22,7 @@ class Scripted(Arena):
 
 @pytest.mark.parametrize(
     ("successes", "chosen"),
-    [({0: 12, 3: 20, 8: 28}, 8), ({0: 12, 3: 20, 8: 22}, 3), ({0: 22, 3: 10, 8: 5}, 0)],
+    [({0: 12, 3: 20, 6: 28}, 6), ({0: 12, 3: 20, 6: 22}, 3), ({0: 22, 3: 10, 6: 5}, 0)],
 )
 def test_a_search_must_earn_its_place(successes, chosen):
     def width(contender):
