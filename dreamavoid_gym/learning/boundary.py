@@ -13,7 +13,7 @@ from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning import collection, tuning
 from dreamavoid_gym.learning.experience import Reader, Tables
 from dreamavoid_gym.learning.exploration import Explorer
-from dreamavoid_gym.learning.train_perception import fit_units, train_perception
+from dreamavoid_gym.learning.train_perception import fit_units, train_perception, train_perception_in_hindsight
 from dreamavoid_gym.learning.train_survival import train_dream_and_judges
 from dreamavoid_gym.learning.train_trigger import poll, train_trigger
 from dreamavoid_gym.learning.validation import Arena, Contender, Outcomes, beats, successes
@@ -42,6 +42,7 @@ class BoundaryLoop:
         alone = shop.roll_out(first.contender.checkpoint, collection.policy_alone, "validation", self._seeds, False)
         self._base: Outcomes = {int(path.stem): Episode.load(path, images=False).success for path in alone}
         self._held_out = reader.read(alone)
+        self._in_hindsight = not reader.load(demonstrations[0], images=False).geometry.shape[1]
         self._latest: SurvivalEvaluator | None = None
         self.champion, self.tables, self.base_episodes = first, taught, alone
         self.first_rollout_row = len(taught[0].step)
@@ -90,7 +91,8 @@ class BoundaryLoop:
         else:
             fit_units(evaluator, frames, self._reader, [self._reader.load(one, False) for one in self.demonstrations])
         share = math.sqrt(total) / sum(map(math.sqrt, totals))
-        train_perception(trainer, evaluator, frames, math.ceil(share * recipe.perception_steps))
+        teach = train_perception_in_hindsight if self._in_hindsight else train_perception
+        teach(trainer, evaluator, frames, math.ceil(share * recipe.perception_steps))
         train_dream_and_judges(trainer, evaluator, *self.tables, math.ceil(effort * recipe.evaluator_steps))
         self._latest = evaluator
         return self.champion.models | {"trigger": trigger, "dreamavoid": evaluator}

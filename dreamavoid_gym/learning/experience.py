@@ -30,6 +30,7 @@ class Frames:
     state: Tensor
     reward: Tensor  # Progress, or −1 after an irreversible failure.
     geometry: Tensor  # NaN where unknown.
+    track: Tensor  # It changes as the geometry does, and is always known.
     contact_steps: Tensor  # Of the frame's episode, per stage.
     past: Tensor  # Rows of the frames that the trigger pools.
     critical: Tensor  # Whether it lies in a chunk near a contact, or one that an intervention chose.
@@ -90,12 +91,12 @@ class Reader:
         return piperx.between_tools(states) if self.tool_space else states
 
     def _track(self, states: np.ndarray, geometry: np.ndarray) -> np.ndarray:
-        """Return what changes as the geometry does, even where that is unknown."""
         return geometry if geometry.shape[-1] else np.append(self._poses(states), 0 * states[..., :1], axis=-1)
 
     def _tables(self, episode: Episode, first_row: int) -> Tables:
         replan, steps = self.encoder.interface.replan, episode.frame_steps
         starts, chunks, intervened = episode.decisions(replan)
+        last, track = len(episode.actions), self._track(episode.states, episode.geometry)
         contacts = critical_steps(episode, 2 * self.lead)
         ahead = contacts - starts[:, None]
         near = intervened | ((ahead <= 2 * self.lead) & (ahead > -self.lead)).any(axis=1)
@@ -109,9 +110,9 @@ class Reader:
             state=episode.states[steps],
             reward=np.where(episode.failed, -1, episode.progress)[steps],
             geometry=self.geometry(episode)[steps],
+            track=track[steps],
             past=first_row + causal_window(steps, steps, self.trigger_frames, self.trigger_stride),
         )
-        last, track = len(episode.actions), self._track(episode.states, episode.geometry)
         end = episode.failed.argmax() if episode.failed[-1] else last if episode.success else np.inf
         along = np.minimum(starts[:, None] + dream_offsets(replan, PATH_FRAMES), last)
         # That a demonstrator went on to succeed says nothing of the policy's chances.
@@ -148,6 +149,7 @@ class Reader:
             state=tried.states[:, -1],
             reward=np.where(tried.failed, -1.0, progress),
             geometry=track[:, -1] if tried.geometry.shape[-1] else np.full_like(track[:, -1], np.nan),
+            track=track[:, -1],
             past=rows.repeat(self.trigger_frames, axis=1),
         )
         origins = self._track(episode.states, episode.geometry)[tried.starts, None]

@@ -66,6 +66,7 @@ def standardised(evaluator: SurvivalEvaluator, geometry: Tensor) -> Tensor:
 
 
 def train_perception(trainer: Trainer, evaluator: SurvivalEvaluator, frames: Frames, steps: int) -> None:
+    """Learn from the simulator's geometry."""
     features, states = frames.features[frames.critical], frames.state[frames.critical]
     targets = standardised(evaluator, frames.geometry[frames.critical])
     known = targets.isfinite().all(dim=1).nonzero()[:, 0]
@@ -74,6 +75,32 @@ def train_perception(trainer: Trainer, evaluator: SurvivalEvaluator, frames: Fra
         rows = draw(known, 64)
         guess = evaluator.perception(frames.views[rows], features[rows], states[rows])
         return geometry_error(evaluator, guess, targets[rows]).mean()
+
+    trainer.fit("perception", evaluator.perception, loss, steps, rate=2e-3)
+
+
+def train_perception_in_hindsight(trainer: Trainer, evaluator: SurvivalEvaluator, frames: Frames, steps: int) -> None:
+    """Learn from where successes made contact, and that two frames of one approach must see the same goal.
+
+    Successes alone teach that the goal is wherever the robot is heading. Agreement needs no label, so it also
+    learns from failures, whose misses are what the evaluator has to see.
+    """
+    rows = frames.critical.nonzero()[:, 0]
+    targets = standardised(evaluator, frames.geometry[rows])
+    known, poses = targets.isfinite().all(dim=1, keepdim=True), standardised(evaluator, frames.track[rows])
+    usable = ((frames.reward[rows] >= 0) & frames.lived[rows]).nonzero()[:, 0]
+    stages = (frames.contact_steps < frames.step[:, None]).sum(dim=1)
+    approaches = (frames.episode * (frames.contact_steps.shape[1] + 1) + stages)[rows[usable]]
+    _, approach, lengths = approaches.unique_consecutive(return_inverse=True, return_counts=True)
+    starts, lengths = (lengths.cumsum(dim=0) - lengths)[approach], lengths[approach]
+
+    def loss() -> Tensor:
+        firsts = draw(len(usable), 32)
+        pairs = usable[torch.cat([firsts, starts[firsts] + (torch.rand(32) * lengths[firsts]).long()])]
+        guess = evaluator.perception(frames.views[pairs], frames.features[rows[pairs]], frames.state[rows[pairs]])
+        errors = geometry_error(evaluator, guess, targets[pairs].nan_to_num()) * known[pairs]
+        goals, same_goals = (poses[pairs] - guess).chunk(2)
+        return errors.mean() + smooth_l1_loss(goals, same_goals, beta=0.02)
 
     trainer.fit("perception", evaluator.perception, loss, steps, rate=2e-3)
 
