@@ -33,11 +33,11 @@ ATTEMPTS_PER_DEMONSTRATION = 50  # GR00T solves SimplerEnv's stack_cube once in 
 logger = logging.getLogger("dreamavoid")
 
 
-def demonstrator(setup: Setup, seed: int, replan: int) -> Script | DreamAvoidWrapper:
+def demonstrator(setup: Setup, seed: int, replan: int | None = None) -> Script | DreamAvoidWrapper:
     if isinstance(setup.env.unwrapped, Demonstrated):
         return Script(setup.env.unwrapped, seed)
     policy = policy_alone(setup, seed)
-    policy.replan = replan  # There is no checkpoint yet to say so.
+    policy.replan = replan or policy.replan  # There is no checkpoint yet to say so.
     return policy
 
 

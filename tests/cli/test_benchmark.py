@@ -7,6 +7,7 @@ import toys
 
 from benchmarks.builtin import checks
 from benchmarks.builtin.__main__ import Builtin
+from benchmarks.builtin.curve import Curve
 from dreamavoid_gym import DreamAvoidError
 from dreamavoid_gym.cli.benchmark import Benchmark
 from dreamavoid_gym.cli.main import main, run_command
@@ -87,3 +88,20 @@ def test_training_options_beside_a_ready_checkpoint_are_pointed_out(monkeypatch,
     assert "Only training reads" not in capsys.readouterr().err
     run_command(Builtin, ["--noise-level=0.9"])
     assert "Only training reads --noise-level." in capsys.readouterr().err
+
+
+def test_a_method_that_training_would_not_learn_is_refused_first(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        run_command(Builtin, ["--training-seed=1", "--methods=controls", f"--out={tmp_path}"])
+    assert "need --rivals da-abl,gpc-rank,no-dream,fine-tuned" in capsys.readouterr().err
+    assert not (tmp_path / "training").exists()
+
+
+def test_the_curve_has_a_point_for_each_round(tmp_path, capsys):
+    command = Benchmark(policy="python:toys.shaky_pilot", episodes=1, out=tmp_path, training_seed=3)
+    command.run_tasks("builtin", TASKS[:1], replace(TINY, rounds=2))
+    assert json.loads((tmp_path / "training" / "near" / "training.json").read_text())["seed"] == 3
+    capsys.readouterr()
+    run_command(Curve, [str(tmp_path), "--episodes=4"])
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["3", "10"]
+    assert "<svg" in (tmp_path / "curve.svg").read_text("utf-8")

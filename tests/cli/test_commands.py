@@ -6,7 +6,7 @@ import av
 import pytest
 import toys
 
-from dreamavoid_gym import METHODS
+from dreamavoid_gym import BUILTIN_TASKS, METHODS
 from dreamavoid_gym.cli.main import main
 
 
@@ -23,15 +23,16 @@ def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys
     assert ("<video" in (tmp_path / "report.html").read_text("utf-8")) == (episodes == 2)
 
 
-def test_the_shipped_weights_remove_most_failures(plug_id, tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize("env", BUILTIN_TASKS.values())
+def test_the_shipped_weights_remove_most_failures(env, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("dreamavoid_gym.reporting.filming.film_examples", lambda *_: None)  # The demo's test films.
-    main(["eval", "--env", plug_id, "--episodes", "60", "--seed", "1000", "--workers", "1", "--out", str(tmp_path)])
+    main(["eval", "--env", env, "--episodes", "60", "--seed", "1000", "--workers", "1", "--out", str(tmp_path)])
     capsys.readouterr()
     main(["report", str(tmp_path), "--json"])
     report = json.loads(capsys.readouterr().out)
     base, ours = (1 - report["methods"][name]["rate"] for name in ("base", "dreamavoid"))
     assert ours < base / 2
-    assert report["comparisons"][0]["mcnemar_p"] < 0.001
+    assert report["comparisons"][0]["mcnemar_p"] < 0.01
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,9 @@ def test_a_trained_diffusion_policy_goes_through_train_and_eval(plug_id, tmp_pat
     assert np.mean(losses[-5:]) < np.mean(losses[:5])
 
     common = ["--env", plug_id, "--policy", f"lerobot:{tmp_path / 'policy'}"]
-    counts = [f"--{name}=3" for name in ("demonstrations", "rollouts", "explorations", "validations")]
+    counts = [f"--{name}=3" for name in ("demonstrations", "rollouts", "explorations", "validations", "verdicts")]
     steps = [f"--{name}-steps=40" for name in ("encoder", "trigger", "evaluator", "perception")]
-    main(["train", *common, *counts, *steps, "--out", str(tmp_path / "run")])
+    main(["train", *common, *counts, *steps, "--rounds=1", "--out", str(tmp_path / "run")])
     checkpoint = tmp_path / "run" / "checkpoint"
     assert json.loads((checkpoint / "checkpoint.json").read_text())["trained_for"]["policy"].startswith("lerobot:")
 

@@ -16,6 +16,7 @@ from dreamavoid_gym.evaluation.results import load_results
 MARK = "DREAMAVOID_TEST_MARK"
 STEPS = [f"--{name}-steps=5" for name in ("encoder", "trigger", "evaluator", "perception")]
 TINY_RECIPE = ["--demonstrations=4", "--rollouts=20", "--explorations=20", "--validations=2", *STEPS]
+TINY_RECIPE += ["--verdicts=2", "--rounds=1"]
 
 
 def wait_for(condition, seconds=90):

@@ -39,13 +39,14 @@ def test_all_twelve_tasks_run_with_interventions(tmp_path):
 
 def test_a_checkpoint_is_learned_and_a_scripts_success_is_counted(tmp_path):
     counts = ["--demonstrations=2", "--rollouts=1", "--explorations=2", "--validations=1", "--encoder=small"]
+    counts += ["--verdicts=1", "--rivals=no-dream", "--methods=base,no-dream"]  # dreamavoid would stand aside.
     steps = ["--encoder-steps=5", "--trigger-steps=100", "--evaluator-steps=5", "--perception-steps=5"]
     with groot_server(Checkpoint("bridge", push_drawer_shut)) as url:
         flags = ["--tasks=bridge/close_drawer", "--episodes=1", "--max-steps=48", f"--out={tmp_path}"]
         assert "No checkpoint for bridge/close_drawer" in run(f"--policy={url}", *flags, *counts, *steps).stderr
     base, ours = load_results(tmp_path)
     assert (base.method, base.success, base.interventions) == ("base", True, 0)
-    assert (ours.method, ours.error, ours.fallbacks) == ("dreamavoid", None, 0)
+    assert (ours.method, ours.error, ours.fallbacks) == ("no-dream", None, 0)
     assert ours.interventions
 
 
