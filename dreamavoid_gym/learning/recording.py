@@ -55,6 +55,8 @@ def record(
             frames[moment.step] = {name: image.copy() for name, image in seen.cameras.items()}
     if not (np.isfinite(states).all() and np.isfinite(actions).all()):
         raise DreamAvoidError(f"The episode with seed {seed} has a state or action that is not finite.")
+    labels: dict[str, Any] = step_labels(infos, moment.success, moment.terminated)
+    labels |= actor.findings(list(plans)) if isinstance(actor, Explorer) else {}
     return Episode(
         seed=seed,
         success=moment.success,
@@ -66,8 +68,7 @@ def record(
         plan_steps=np.array(list(plans), int),
         plans=_whole([plan for plan, _ in plans.values()]),
         intervened=np.array([intervened for _, intervened in plans.values()], bool),
-        **(actor.findings(list(plans)) if isinstance(actor, Explorer) else {}),
-        **step_labels(infos, moment.success, moment.terminated),
+        **labels,
     )
 
 

@@ -47,7 +47,7 @@ class Workshop:
     ) -> list[Path]:
         """Record `seeds`, with the frames that the actor reads and, with `dreams`, those that a dream should match."""
         phases = (dream_offsets(self.replan, self.recipe.dream_frames) % self.replan).tolist() if dreams else [0]
-        phases += range(0, self.replan, self.recipe.trigger_stride or self.replan)
+        phases.extend(range(0, self.replan, self.recipe.trigger_stride or self.replan))
         setup = replace(self.setup, checkpoint_folder=checkpoint)
         return self._collector(setup, actor, folder, self.replan, phases).collect(seeds, self.workers)
 

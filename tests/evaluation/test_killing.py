@@ -36,7 +36,7 @@ def test_killed_training_resumes_to_the_same_episodes_and_weights(tmp_path):
     arguments += ["--workers=2", f"--out={out}"]
     commands.kill_at_random(None, arguments, out, "[re]*/*.npz", [signal.SIGKILL], 30, seed=0)
     cut = next(out.glob("demonstrations/*.npz")), out / "training.json", next(out.glob("scratch/*.safetensors"))
-    for path in (*cut, out / "scratch" / "first" / "trigger.safetensors"):  # As a power cut might.
+    for path in (*cut, out / "scratch" / "first" / "checkpoint" / "trigger.safetensors"):  # As a power cut might.
         os.truncate(path, path.stat().st_size // 2)
     (out / "rollouts" / ".1.npz.1.draft").touch()
     main(arguments)
