@@ -10,7 +10,12 @@ from dreamavoid_gym import DreamAvoidWrapper
 def test_the_attached_env_passes_gymnasiums_checks(plug_id, small, checkpoint):
     with DreamAvoidWrapper(small, checkpoint).attach(gym.make(plug_id)) as env:
         check_env(env)
-        assert env.reset(seed=0)[1]["dreamavoid"] == {"method": "dreamavoid", "replanned": False, "intervened": False}
+        assert env.reset(seed=0)[1]["dreamavoid"] == {
+            "method": "dreamavoid",
+            "replanned": False,
+            "intervened": False,
+            "hazard": False,
+        }
 
 
 def test_an_outer_wrappers_spec_never_copies_the_model(landing):

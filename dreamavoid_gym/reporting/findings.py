@@ -28,9 +28,8 @@ def harm_lines(part: Figures, tasks: Sequence[Figures]) -> list[str]:
 def idle_lines(tasks: Sequence[Figures]) -> list[str]:
     idle = [_name(task) for task in tasks if task["methods"].get("dreamavoid", {}).get("interventions") == 0]
     reason = "Its checkpoint did not beat base in validation, or its trigger never fired."
-    return (
-        [f"dreamavoid never intervened on {', '.join(idle)}, so there it is the policy alone. {reason}"] if idle else []
-    )
+    lines = [f"dreamavoid never intervened on {name}, so there it is the policy alone." for name in idle]
+    return [*lines, reason] if idle else []
 
 
 def control_lines(part: Figures) -> Iterator[str]:

@@ -10,9 +10,9 @@ from dreamavoid_gym import BUILTIN_TASKS, METHODS
 from dreamavoid_gym.cli.main import main
 
 
-@pytest.mark.parametrize("episodes", [2, 1], ids=["seed 3 is in the run", "seed 3 is beyond it"])
+@pytest.mark.parametrize("episodes", [2, 1], ids=["that seed is in the run", "it is beyond"])
 def test_the_demo_runs_every_method_and_films_a_failure_avoided(tmp_path, capsys, episodes):
-    main(["demo", "--seed", "2", "--episodes", str(episodes), "--workers", "1", "--out", str(tmp_path)])
+    main(["demo", "--seed", "10", "--episodes", str(episodes), "--workers", "1", "--out", str(tmp_path)])
     table = capsys.readouterr().out
     assert all(method in table for method in METHODS)
     assert "oracle (yardstick)" in table

@@ -65,7 +65,7 @@ def no_worker_remains(tmp_path, monkeypatch):
 
 def test_a_killed_run_on_ray_resumes_to_the_results_of_one_process(cluster, checkpoint):
     shutil.copytree(checkpoint.folder, "weights")
-    arguments = ["--episodes=10", "--checkpoint=weights"]
+    arguments = [*commands.PLUG, "--episodes=10", "--checkpoint=weights"]
     run_command(Builtin, [*arguments, "--workers=1", "--out=unbroken"])
     arguments += [cluster, "--out=run"]
     signals = signal.SIGKILL, signal.SIGINT

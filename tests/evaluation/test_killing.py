@@ -14,7 +14,7 @@ EPISODES = "episodes/*/*/*.json"
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     out = tmp_path_factory.mktemp("unbroken")
-    run_command(Builtin, ["--episodes=10", "--workers=1", f"--out={out}"])
+    run_command(Builtin, [*commands.PLUG, "--episodes=10", "--workers=1", f"--out={out}"])
     return commands.run_content(out)
 
 
@@ -22,7 +22,7 @@ def unbroken(tmp_path_factory):
     ("workers", "signals"), [(1, [signal.SIGKILL, signal.SIGTERM]), (2, [signal.SIGINT, signal.SIGKILL])]
 )
 def test_a_killed_run_resumes_to_the_same_results(unbroken, tmp_path, workers, signals):
-    arguments = ["--episodes=10", f"--workers={workers}", f"--out={tmp_path}"]
+    arguments = [*commands.PLUG, "--episodes=10", f"--workers={workers}", f"--out={tmp_path}"]
     commands.kill_at_random("benchmarks.builtin", arguments, tmp_path, EPISODES, signals, 5, seed=workers)
     assert 2 <= len(list(tmp_path.glob(EPISODES))) < 20
     run_command(Builtin, arguments)

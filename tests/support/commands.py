@@ -14,6 +14,7 @@ from pathlib import Path
 from dreamavoid_gym.evaluation.results import load_results
 
 MARK = "DREAMAVOID_TEST_MARK"
+PLUG = ["--tasks=charger", "--methods=base,dreamavoid"]
 STEPS = [f"--{name}-steps=5" for name in ("encoder", "trigger", "evaluator", "perception")]
 TINY_RECIPE = ["--demonstrations=4", "--rollouts=20", "--explorations=20", "--validations=2", *STEPS]
 TINY_RECIPE += ["--verdicts=2", "--rounds=1"]

@@ -32,7 +32,7 @@ def strided(request, checkpoint):
 def training_scores(checkpoint, episode, path):
     episode.save(path)
     config = checkpoint.trigger.config
-    frames, _ = Reader(checkpoint.encoder, config["frames"], config["stride"], 4).read([path])
+    frames, _ = Reader(checkpoint.encoder, config["frames"], config["stride"], 4, 30, False, None).read([path])
     scores = checkpoint.trigger(frames.features[frames.past], frames.state).sigmoid()[:, 0]
     return dict(zip(frames.step.tolist(), scores.tolist(), strict=True))
 
