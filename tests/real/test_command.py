@@ -50,8 +50,8 @@ def test_emulated_trials_are_played_recorded_and_reported(config, tmp_path, chec
         assert set(episode.plan_steps) <= set(episode.frame_steps)
         assert np.array_equal(episode.plans[:-1], episode.chunks_from(episode.plan_steps[:-1], 24))
         assert np.abs(episode.states[-1] - episode.states[0]).max() > 0.2
-    _, decisions = Reader(checkpoint.encoder, 3, 24, 4).read(paths)  # As boundary learning does.
-    assert decisions.intervened.sum() == results["dreamavoid"].interventions
+    _, decisions = Reader(checkpoint.encoder, 3, 24, 4, 30, True, None).read(paths)  # As boundary learning does.
+    assert len(decisions.chunk) == sum(len(result.decisions) for result in results.values())
 
 
 @pytest.mark.real
