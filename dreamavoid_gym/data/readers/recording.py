@@ -1,0 +1,148 @@
+"""One episode of any format, read from its files on demand."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.errors import DreamAvoidError
+
+Images = Generator[np.ndarray, None, None]
+Steps = Sequence[int] | np.ndarray | None
+
+
+class DatasetError(DreamAvoidError):
+    """Something wrong with a recording. The message starts with its file and episode."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user knows and the files may not say."""
+
+    fps: float | None = None
+    robot: str | None = None
+    cameras: tuple[str, ...] | None = None  # Read these alone.
+
+    def keeps(self, camera: str) -> bool:
+        return self.cameras is None or camera in self.cameras
+
+
+@contextmanager
+def blaming(where: str | Path) -> Iterator[None]:
+    """Turn whatever a file library raises on a damaged file into an error that names the file."""
+    try:
+        yield
+    except (DreamAvoidError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise DatasetError(f"{where}: cannot be read ({type(error).__name__}: {error}).") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """Row t holds an observation and the action taken at it. No file stays open, and no array is kept."""
+
+    format: ClassVar[str]
+
+    path: Path
+    index: int  # The episode's number in its source.
+    name: str  # Unique in its dataset, and safe as a file name.
+    length: int
+    fps: float
+    cameras: dict[str, tuple[int, int]]  # (height, width)
+    state_dim: int
+    action_dim: int
+    robot: str | None = None
+    instruction: str = ""
+    success: bool | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, episode {self.index}"
+
+    @property
+    def frame_steps(self) -> np.ndarray:
+        """The steps that have images, in order."""
+        return np.arange(self.length)
+
+    def states(self) -> np.ndarray:
+        """Return finite float32 (length, state_dim)."""
+        with blaming(self.where):
+            return self._checked("states", self._states(), self.state_dim)
+
+    def actions(self) -> np.ndarray:
+        """Return finite float32 (length, action_dim)."""
+        with blaming(self.where):
+            return self._checked("actions", self._actions(), self.action_dim)
+
+    def frames(self, steps: Steps = None, cameras: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """Return uint8 RGB (len(steps), height, width, 3) for each camera. Steps may repeat, in any order."""
+        steps = self._steps(steps)
+        distinct, order = np.unique(steps, return_inverse=True)
+        empty = {name: np.empty((0, *self.cameras[name], 3), np.uint8) for name in self._names(cameras)}
+        [(_, clips)] = list(self.stream(distinct, empty, max(len(distinct), 1))) or [(distinct, empty)]
+        return clips if np.array_equal(steps, distinct) else {name: clip[order] for name, clip in clips.items()}
+
+    def stream(
+        self, steps: Steps = None, cameras: Iterable[str] | None = None, batch: int = 16
+    ) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+        """Yield (steps, their `frames`), at most `batch` at a time, in one pass over the files. Steps must rise."""
+        steps = self._steps(steps)
+        if (np.diff(steps) <= 0).any():
+            raise DatasetError(f"{self.where}: a stream's steps must rise; `frames` takes them in any order.")
+        with ExitStack() as stack, blaming(self.where):
+            images = {name: stack.enter_context(closing(self._images(name, steps))) for name in self._names(cameras)}
+            for start in range(0, len(steps), batch):
+                part = steps[start : start + batch]
+                yield part, {name: self._clip(name, part, source) for name, source in images.items()}
+
+    def episode(self) -> Episode | None:
+        """Return the simulator's labels and the policy's plans, without images. Only our own rollouts have them."""
+        return None
+
+    def _states(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def _actions(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def _images(self, camera: str, steps: np.ndarray) -> Images:
+        """Yield the image of each of the rising `steps`."""
+        raise NotImplementedError
+
+    def _steps(self, steps: Steps) -> np.ndarray:
+        if steps is None:
+            return self.frame_steps
+        wanted = np.asarray(steps, int).reshape(-1)
+        if len(missing := np.setdiff1d(wanted, self.frame_steps)):
+            raise DatasetError(f"{self.where}: step {missing[0]} has no image; `frame_steps` lists those that do.")
+        return wanted
+
+    def _names(self, cameras: Iterable[str] | None) -> list[str]:
+        names = list(self.cameras if cameras is None else cameras)
+        if missing := [name for name in names if name not in self.cameras]:
+            raise DatasetError(f"{self.where}: has no camera {missing[0]!r}, only {list(self.cameras)}.")
+        return names
+
+    def _clip(self, camera: str, steps: np.ndarray, images: Images) -> np.ndarray:
+        clip = np.empty((len(steps), *self.cameras[camera], 3), np.uint8)
+        for row, step in enumerate(steps):
+            image = next(images, None)
+            if image is None or image.shape != clip.shape[1:]:
+                found = "no image" if image is None else f"an image of shape {image.shape}, not {clip.shape[1:]},"
+                raise DatasetError(f"{self.where}: camera {camera!r} has {found} at step {step} of {self.length}.")
+            clip[row] = image
+        return clip
+
+    def _checked(self, kind: str, rows: np.ndarray, width: int) -> np.ndarray:
+        if rows.shape != (self.length, width):
+            raise DatasetError(f"{self.where}: its {kind} have shape {rows.shape}, not {(self.length, width)}.")
+        with np.errstate(over="ignore"):
+            rows = rows.astype(np.float32)
+        if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
+            raise DatasetError(f"{self.where}: {len(bad)} of its {kind} hold NaN or infinity, from step {bad[0]}.")
+        return rows
