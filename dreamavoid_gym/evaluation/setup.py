@@ -7,10 +7,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.checkpoint import Checkpoint, shipped_checkpoint
+from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
+from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL, load_policy, search_working_folder
 from dreamavoid_gym.policies.protocol import Policy
 from dreamavoid_gym.proposer.defaults import Proposal
 
@@ -56,7 +57,12 @@ class Setup:
 
     @cached_property
     def policy(self) -> Policy:
-        return load_policy(self.policy_spec, self.checkpoint_folder)
+        folder = self.checkpoint_folder
+        # A checkpoint learned from recordings holds no policy, and nor does a collection.
+        has_own = folder and (folder / POLICY_FOLDER).is_dir()
+        if self.is_light and not has_own and self.task.env_id in BUILTIN_TASKS.values():
+            folder = shipped_checkpoint(self.task.env_id)
+        return load_policy(self.policy_spec, folder)
 
     @cached_property
     def checkpoint(self) -> Checkpoint | None:

@@ -1,0 +1,1 @@
+"""Learning from recordings alone, with no simulator and no policy."""
