@@ -22,13 +22,22 @@ class GripperStages:
 
     @classmethod
     def of(cls, successes: Sequence[Episode]) -> "GripperStages":
-        actions = np.concatenate([episode.actions for episode in successes])
-        low, high = np.percentile(actions, [2, 98], axis=0)
-        resting = (np.minimum(actions - low, high - actions) < (high - low) / 10).mean(axis=0)
-        columns = np.flatnonzero((high - low > _LEAST_STROKE) & (resting >= _AT_REST))
-        found = cls(columns, (low + high)[columns] / 2, (high - low)[columns], 0)
+        found = cls.among(np.concatenate([episode.actions for episode in successes]))
         [(usual, count)] = Counter(len(found._switch_steps(episode)) for episode in successes).most_common(1)
         return replace(found, switches=usual) if count >= _AGREEMENT * len(successes) else found
+
+    @classmethod
+    def among(cls, actions: np.ndarray, named: Sequence[int] | None = None) -> "GripperStages":
+        """Return the columns that rest at either end of their stroke, or those of the `named` ones that move."""
+        low, high = np.percentile(actions, [2, 98], axis=0)
+        resting = (np.minimum(actions - low, high - actions) < (high - low) / 10).mean(axis=0)
+        grips = resting >= _AT_REST if named is None else np.isin(np.arange(len(low)), named)
+        columns = np.flatnonzero((high - low > _LEAST_STROKE) & grips)
+        return cls(columns, (low + high)[columns] / 2, (high - low)[columns], 0)
+
+    def positions(self, actions: np.ndarray) -> np.ndarray:
+        """Return (grippers, steps): each command's place in its stroke, from −0.5 to 0.5."""
+        return ((actions[:, self.columns] - self.middles) / self.strokes).T
 
     def annotate(self, episode: Episode) -> Episode:
         """Return `episode` with a stage for each switch, and a last one whose contact is the success."""
@@ -40,11 +49,15 @@ class GripperStages:
         return replace(episode, contacts=np.arange(len(episode.states))[:, None] >= steps)
 
     def _switch_steps(self, episode: Episode) -> np.ndarray:
-        steps = []
-        for column in ((episode.actions[:, self.columns] - self.middles) / self.strokes).T:
-            clear = np.flatnonzero(abs(column) > 0.2)  # So that trembling about the middle is no switch.
-            steps += clear[1:][np.diff(column[clear] > 0)].tolist()
-        return np.sort(steps)
+        return np.sort(
+            [step for column in self.positions(episode.actions) for step in crossings(column)[:, 1].tolist()]
+        )
+
+
+def crossings(position: np.ndarray) -> np.ndarray:
+    """Return (switches, 2): the last step on one side of the stroke, and the first on the other."""
+    clear = np.flatnonzero(abs(position) > 0.2)  # So that trembling about the middle is no switch.
+    return np.column_stack([clear[:-1], clear[1:]])[np.diff(position[clear] > 0)]
 
 
 def lacks_contacts(episodes: Sequence[Episode]) -> bool:

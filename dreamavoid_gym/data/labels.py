@@ -8,6 +8,7 @@ import numpy as np
 from dreamavoid_gym.data.episode import Episode
 
 _STAGE_STEP = 0.005  # Beside lengths in metres: plain to a judge, yet no burden to perceive.
+_COLLAPSE = 0.3  # How far below its peak the chance of success must fall.
 
 
 def progress_deltas(progress: np.ndarray, failed: np.ndarray, steps: np.ndarray, horizon: int) -> np.ndarray:
@@ -16,12 +17,24 @@ def progress_deltas(progress: np.ndarray, failed: np.ndarray, steps: np.ndarray,
     return np.where(failed[ends], -1.0, progress[ends] - progress[steps])
 
 
+def irreversible(steps: int, lost: bool, chances: np.ndarray | None = None) -> np.ndarray:
+    """Return (steps,) flags, true from an irreversible failure on. Only an episode that ended `lost` has one.
+
+    It comes where the chance of success falls 0.3 below its peak and stays there, or else at the last step.
+    """
+    failed = np.arange(steps) == steps - 1
+    if chances is not None:
+        fallen = np.maximum.accumulate(chances) - chances >= _COLLAPSE
+        failed |= np.logical_and.accumulate(fallen[::-1])[::-1]
+    return failed & lost
+
+
 def step_labels(infos: Sequence[Mapping[str, Any]], success: bool, terminated: bool) -> dict[str, np.ndarray]:
     """Gather the optional `info` keys over an episode. A missing one is filled from time and outcome alone."""
     last = np.arange(len(infos)) == len(infos) - 1
     defaults: dict[str, np.ndarray] = {
         "progress": np.linspace(0, float(success), len(infos), dtype=np.float32),
-        "failed": last & (terminated and not success),
+        "failed": irreversible(len(infos), terminated and not success),
         "contacts": (last & (terminated or success))[:, None],
         "geometry": np.zeros((len(infos), 0), np.float32),
     }

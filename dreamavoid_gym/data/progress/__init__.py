@@ -1,0 +1,1 @@
+"""Progress labels: from time and outcome alone, the simulator, Robometer, or files of its scores."""
