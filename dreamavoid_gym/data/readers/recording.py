@@ -65,6 +65,11 @@ class Recording:
         return f"{self.path}, episode {self.index}"
 
     @property
+    def files(self) -> list[Path]:
+        """Those that hold its images. Cached features are dropped when one changes."""
+        return [self.path]
+
+    @property
     def frame_steps(self) -> np.ndarray:
         """The steps that have images, in order."""
         return np.arange(self.length)

@@ -19,7 +19,7 @@ _RIGS: dict[str, tuple[float, str | None]] = {
     "DreamAvoid/Libero-v0": (20, None),
     "DreamAvoid/RoboTwin-v0": (17, None),
 }
-_RECORDS = ("training.json", "run.json")
+_RECORDS = ("collection.json", "training.json", "run.json")
 _RECORD_DEPTH = 4  # RUN/recordings/TASK/METHOD/SEED.npz
 
 
@@ -97,6 +97,8 @@ def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _rig(path: Path) -> tuple[float | None, str | None]:
     for folder in path.parents[:_RECORD_DEPTH]:
         for record in filter(None, (read_record(folder / name) for name in _RECORDS)):
+            if "env" in record and record.get("fps"):
+                return record["fps"], record.get("robot")
             entries = [record, *(entry for key, entry in record.items() if key.startswith("task "))]
             rigs = {_RIGS.get(entry["env"].rpartition(":")[2], (None, None)) for entry in entries if "env" in entry}
             return rigs.pop() if len(rigs) == 1 else (None, None)
