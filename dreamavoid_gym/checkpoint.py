@@ -33,6 +33,7 @@ class Checkpoint:
     trained_for: dict[str, Any]  # The names of the environment and the policy.
     policies: dict[str, SmallPolicy] = field(default_factory=dict)  # Those of the controls.
     beats_base: bool = True  # False if `dreamavoid` was validated and did not.
+    doubt: str = ""  # Why `dreamavoid` must not act, in one learned from recordings.
 
     @classmethod
     def load(cls, folder: str | Path) -> "Checkpoint":
@@ -44,8 +45,9 @@ class Checkpoint:
         encoder, trigger = models.pop("encoder"), models.pop("trigger")
         settings = Settings().updated(**manifest["settings"])
         policies = {name: models.pop(name) for name in list(models) if isinstance(models[name], SmallPolicy)}
-        names, helps = manifest.get("trained_for", {}), manifest.get("validation", {}).get("beats_base", True)
-        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, helps)
+        names, validation = manifest.get("trained_for", {}), manifest.get("validation", {})
+        verdict = validation.get("beats_base", True), validation.get("doubt", "")
+        return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, *verdict)
 
 
 def shipped_checkpoint(env_id: str) -> Path:

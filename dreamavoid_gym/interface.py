@@ -8,6 +8,8 @@ import numpy as np
 from dreamavoid_gym.errors import MismatchError
 from dreamavoid_gym.observation import Observation
 
+ANY_HORIZON = 0  # Recordings do not say how long a policy's chunks are, and models read only `replan` actions of one.
+
 
 @dataclass(frozen=True)
 class Interface:
@@ -30,13 +32,17 @@ class Interface:
     def check_observation(self, observation: Observation) -> None:
         found = {name: list(image.shape[:2]) for name, image in observation.cameras.items()}
         if any(found.get(name) != size for name, size in self.cameras.items()):
-            raise _mismatch("cameras", self.cameras, "the observation has", found or "none")
+            raise _mismatch(
+                "cameras", self.cameras, "the observation has", found or "none", self._hint("--cameras RECORDED=LIVE")
+            )
         if len(observation.state) != self.state_dim:
             raise _mismatch("a state of size", self.state_dim, "the observation's has size", len(observation.state))
 
     def check_chunk(self, shape: tuple[int, ...]) -> None:
-        if tuple(shape) != (self.horizon, self.action_dim):
-            raise _mismatch("chunks of (horizon, size)", (self.horizon, self.action_dim), "the policy gives", shape)
+        least = (self.horizon or self.replan, self.action_dim)
+        longer = self.horizon == ANY_HORIZON and tuple(shape[1:]) == least[1:] and shape[0] > self.replan
+        if tuple(shape) != least and not longer:
+            raise _mismatch("chunks of (horizon, size)", least, "the policy gives", shape, self._hint("--replan"))
 
     def check_action_shape(self, shape: tuple[int, ...] | None) -> None:
         if shape != (self.action_dim,):
@@ -44,8 +50,11 @@ class Interface:
 
     def check_replan(self, replan: int | None) -> None:
         if replan not in (None, self.replan):
-            raise _mismatch("a replanning interval of", self.replan, "the policy's is", replan)
+            raise _mismatch("a replanning interval of", self.replan, "the policy's is", replan, self._hint("--replan"))
+
+    def _hint(self, flag: str) -> str:
+        return f" `dreamavoid train --data` takes {flag}." if self.horizon == ANY_HORIZON else ""
 
 
-def _mismatch(what: str, trained: Any, other_side: str, found: Any) -> MismatchError:
-    return MismatchError(f"The checkpoint was trained for {what} {trained}, but {other_side} {found}.")
+def _mismatch(what: str, trained: Any, other_side: str, found: Any, hint: str = "") -> MismatchError:
+    return MismatchError(f"The checkpoint was trained for {what} {trained}, but {other_side} {found}.{hint}")

@@ -67,13 +67,13 @@ def resolve_policy(policy: Any, method: Method, checkpoint: Checkpoint | None) -
 
 def stands_aside(method: Method, checkpoint: Checkpoint | None) -> bool:
     """Say whether validation saw no gain from this method, and warn if so."""
-    if method.selector != "dreamavoid" or checkpoint is None or checkpoint.beats_base:
+    if method.selector != "dreamavoid" or checkpoint is None or (checkpoint.beats_base and not checkpoint.doubt):
         return False
-    warnings.warn(
+    reason = checkpoint.doubt or (
         f"In validation, {checkpoint.folder} did not beat the policy alone, so dreamavoid leaves the policy alone. "
-        'Train with more --explorations, or pass trigger="window" to intervene all the same.',
-        stacklevel=3,
+        "Train with more --explorations."
     )
+    warnings.warn(f'{reason} Pass trigger="window" to intervene all the same.', stacklevel=3)
     return True
 
 

@@ -24,7 +24,9 @@ def wrapped(setup: Setup, method: str, **options: Any) -> DreamAvoidWrapper:
 def task_settings(setup: Setup, methods: Sequence[str], seed: int, workers: Workers) -> dict[str, Any]:
     """Return a task's entry, or refuse a method that cannot run on it."""
     replan, trained_for = workers.require(_try_methods, setup, methods)
-    if trained_for not in (None, setup.names):
+    if trained_for and "data" in trained_for:
+        print(f"Note: the checkpoint was learned from {trained_for['data']}, and has not met base.", file=sys.stderr)
+    elif trained_for not in (None, setup.names):
         print(f"Note: the checkpoint was trained for {trained_for}, not {setup.names}.", file=sys.stderr)
     found = survey(setup, seed, workers)
     entry = {**setup.names, "simulator": found.simulator, "replan": replan}

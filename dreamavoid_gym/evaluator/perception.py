@@ -96,4 +96,5 @@ class PerceivingEvaluator(Model):
 
     def _perceive(self, situation: Situation) -> Tensor:
         views = ViewsCNN.prepare(self.interface.clips(situation.observation))
-        return self.perception(views, situation.features(), situation.state())
+        features = situation.features() if self.config["feature_size"] else torch.zeros(1, 0)
+        return self.perception(views, features, situation.state())

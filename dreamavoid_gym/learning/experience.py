@@ -1,9 +1,9 @@
-"""Episodes as two flat tables, frames and decisions. Each frame goes through the frozen encoder once."""
+"""Reading episodes into `Frames` and `Decisions`. Each frame goes through the frozen encoder once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,46 +16,10 @@ from dreamavoid_gym.data.labels import critical_steps, hindsight, outcomes, prog
 from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.evaluator.perception import PATH_FRAMES
 from dreamavoid_gym.evaluator.world_model import dream_offsets
+from dreamavoid_gym.learning.tables import Decisions, Frames, Tables, joined, table
 from dreamavoid_gym.networks import ViewsCNN
 from dreamavoid_gym.trigger.encoders import Encoder
 from dreamavoid_gym.trigger.history import causal_window, latest_frames
-
-
-@dataclass(frozen=True)
-class Frames:
-    episode: Tensor  # The row of the episode's first frame.
-    step: Tensor
-    lived: Tensor  # False for the last frame of a sibling.
-    features: Tensor
-    state: Tensor
-    reward: Tensor  # Progress, or −1 after an irreversible failure.
-    geometry: Tensor  # NaN where unknown.
-    track: Tensor  # It changes as the geometry does, and is always known.
-    contact_steps: Tensor  # Of the frame's episode, per stage.
-    past: Tensor  # Rows of the frames that the trigger pools.
-    critical: Tensor  # Whether it lies in a chunk near a contact, or one that an intervention chose.
-    views: Tensor  # One row per critical frame.
-
-
-@dataclass(frozen=True)
-class Decisions:
-    frame: Tensor  # The row of the frame it was made at.
-    sibling: Tensor  # It was only tried, and the episode went on with another.
-    future: Tensor  # Rows of the frames that a dream should match. A sibling has only the last.
-    chunk: Tensor
-    label: Tensor  # The progress delta z.
-    finishes: Tensor  # The task is completed within the chunk.
-    success: Tensor  # See `outcomes`; NaN where the policy did not go on to one.
-    ends_in: Tensor  # Steps until the success or the irreversible failure, or infinity.
-    lasts: Tensor  # Steps of the chunk that ran.
-    path: Tensor  # How the geometry changed along the chunk.
-
-    def where(self, rows: Tensor) -> "Decisions":
-        return Decisions(**{name: column[rows] for name, column in vars(self).items()})
-
-
-Tables = tuple[Frames, Decisions]
-Table = TypeVar("Table", Frames, Decisions)
 
 
 @dataclass(frozen=True)
@@ -74,11 +38,11 @@ class Reader:
         first_row = len(earlier[0].step) if earlier else 0
         for path in tqdm(paths, "encoding", unit="episode"):
             episode = self.load(path)
-            tables.append(self._tables(episode, first_row))
+            tables.append(self.tables(episode, first_row))
             if episode.siblings:
                 tables.append(self._sibling_tables(episode, episode.siblings, first_row))
             first_row += len(episode.frame_steps) + (len(episode.siblings.starts) if episode.siblings else 0)
-        return _joined([frames for frames, _ in tables]), _joined([decisions for _, decisions in tables])
+        return joined(tables)
 
     def load(self, path: Path, images: bool = True) -> Episode:
         episode = Episode.load(path, images)
@@ -93,7 +57,7 @@ class Reader:
     def _track(self, states: np.ndarray, geometry: np.ndarray) -> np.ndarray:
         return geometry if geometry.shape[-1] else np.append(self._poses(states), 0 * states[..., :1], axis=-1)
 
-    def _tables(self, episode: Episode, first_row: int) -> Tables:
+    def tables(self, episode: Episode, first_row: int) -> Tables:
         replan, steps = self.encoder.interface.replan, episode.frame_steps
         starts, chunks, intervened = episode.decisions(replan)
         last, track = len(episode.actions), self._track(episode.states, episode.geometry)
@@ -118,7 +82,7 @@ class Reader:
         # That a demonstrator went on to succeed says nothing of the policy's chances.
         known = (end - starts <= replan) | bool(len(episode.plan_steps))
         forgone = np.full(len(starts), np.nan) if episode.forgone is None else episode.forgone
-        decisions = _table(
+        decisions = table(
             Decisions,
             frame=first_row + latest_frames(steps, starts),
             sibling=np.zeros(len(starts), bool),
@@ -153,7 +117,7 @@ class Reader:
             past=rows.repeat(self.trigger_frames, axis=1),
         )
         origins = self._track(episode.states, episode.geometry)[tried.starts, None]
-        decisions = _table(
+        decisions = table(
             Decisions,
             frame=first_row + latest_frames(episode.frame_steps, tried.starts),
             sibling=np.ones(count, bool),
@@ -168,27 +132,21 @@ class Reader:
         )
         return frames, decisions
 
-    @torch.no_grad()
     def _frames(
         self, images: dict[str, np.ndarray], critical: np.ndarray, episode: int, contacts: np.ndarray, **columns: Any
     ) -> Frames:
-        clips = [images[name] for name in self.encoder.interface.cameras]
-        return _table(
+        features, views = self._see(images, critical)
+        return table(
             Frames,
             episode=np.full(len(critical), episode),
-            features=self.encoder(clips),
+            features=features,
             contact_steps=np.tile(contacts, (len(critical), 1)),
             critical=critical,
-            views=ViewsCNN.prepare([clip[critical] for clip in clips]),
+            views=views,
             **columns,
         )
 
-
-def _table(kind: type[Table], **columns: Any) -> Table:
-    tensors = {name: torch.as_tensor(column) for name, column in columns.items()}
-    return kind(**{name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in tensors.items()})
-
-
-def _joined(tables: Sequence[Table]) -> Table:
-    names = [field.name for field in fields(tables[0])]
-    return type(tables[0])(**{name: torch.cat([getattr(table, name) for table in tables]) for name in names})
+    @torch.no_grad()
+    def _see(self, images: dict[str, np.ndarray], critical: np.ndarray) -> tuple[Tensor, Tensor]:
+        clips = [images[name] for name in self.encoder.interface.cameras]
+        return self.encoder(clips), ViewsCNN.prepare([clip[critical] for clip in clips])

@@ -14,6 +14,7 @@ from tqdm import trange
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import whole
+from dreamavoid_gym.learning.placement import placed
 
 SNAPSHOT_SECONDS = 20.0
 
@@ -23,9 +24,13 @@ class Trainer:
     snapshots: Path
     seed: int
     name: str
+    device: torch.device | None = None  # Where the layers run during a fit, if not where they are.
 
     def reseed(self, *keys: object) -> None:
-        torch.default_generator.manual_seed(zlib.crc32(repr((self.seed, self.name, keys)).encode()))
+        seed = zlib.crc32(repr((self.seed, self.name, keys)).encode())
+        torch.default_generator.manual_seed(seed)
+        if self.device:
+            torch.cuda.manual_seed(seed)  # For dropout.
 
     def fit(
         self, part: str, model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float = 0.01
@@ -34,6 +39,14 @@ class Trainer:
 
         That generator is seeded at every step, so a resumed run ends with the same weights as an unbroken one.
         """
+        with placed(model, self.device):
+            self._descend(part, model, loss, steps, rate, decay)
+        model.eval()
+        self.reseed(part)
+
+    def _descend(
+        self, part: str, model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float
+    ) -> None:
         optimiser = torch.optim.AdamW(model.parameters(), rate, (0.9, 0.99), weight_decay=decay, fused=True)
         snapshot = self.snapshots / f"{self.name}-{part}.safetensors"
         start = _restore(snapshot, model, optimiser) if snapshot.exists() else 0
@@ -58,8 +71,6 @@ class Trainer:
             if step + 1 == steps or time.monotonic() - saved_at > SNAPSHOT_SECONDS:
                 _save(snapshot, model, optimiser, step + 1)
                 saved_at = time.monotonic()
-        model.eval()
-        self.reseed(part)
 
 
 def draw(indices: Tensor | int, count: int) -> Tensor:
@@ -75,7 +86,7 @@ def _save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: 
         tensors |= {f"{index}/{key}": value for key, value in moments.items()}
     with whole(path) as draft:
         draft.write_bytes(
-            save({key: value.contiguous() for key, value in tensors.items()} | {"run/step": torch.tensor(step)})
+            save({key: value.cpu().contiguous() for key, value in tensors.items()} | {"run/step": torch.tensor(step)})
         )
 
 

@@ -19,6 +19,7 @@ from dreamavoid_gym.learning.train_trigger import train_trigger
 from dreamavoid_gym.learning.validation import Contender
 from dreamavoid_gym.learning.workshop import Workshop
 from dreamavoid_gym.policies.loading import SMALL
+from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.storage import Model
 from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder
@@ -42,11 +43,14 @@ def lay_foundation(shop: Workshop, interface: Interface, metadata: Mapping, dino
     trigger = train_trigger(shop.trainer("trigger"), taught[0], reader, recipe.trigger_steps)
     vanilla = train_progress_evaluator(shop.trainer("da-vanilla"), *taught, encoder, recipe.evaluator_steps)
     models: dict[str, Model] = {"encoder": encoder, "trigger": trigger, "da-vanilla": vanilla}
-    proposal, window = recipe.proposal(shop.setup.task.proposal), round(WINDOW_SECONDS * _fps(metadata))
-    settings = Settings(proposal.candidates, proposal.noise_level)
-    settings = settings.updated(window_steps=max(window, 3 * reader.lead), **UNTUNED)
+    settings = first_settings(recipe.proposal(shop.setup.task.proposal), _fps(metadata), reader.lead)
     first = Champion(models, Contender(shop.draft("first", models, settings), settings), outcomes={})
     return BoundaryLoop(shop, reader, demonstrations, taught, first)
+
+
+def first_settings(proposal: Proposal, fps: float, lead: int) -> Settings:
+    settings = Settings(proposal.candidates, proposal.noise_level)
+    return settings.updated(window_steps=max(round(WINDOW_SECONDS * fps), 3 * lead), **UNTUNED)
 
 
 def reader_for(encoder: Encoder, recipe: Recipe, metadata: Mapping, demonstrations: list[Path]) -> Reader:

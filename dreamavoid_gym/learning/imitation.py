@@ -37,6 +37,10 @@ class Examples:
             rows.append(
                 (views, episode.states[steps], episode.chunks_from(steps, interface.horizon), episode.progress[steps])
             )
+        return cls.joined(rows)
+
+    @classmethod
+    def joined(cls, rows: Sequence[tuple[np.ndarray, ...]]) -> "Examples":
         views, states, chunks, progress = (np.concatenate(column) for column in zip(*rows, strict=True))
         return cls(torch.from_numpy(views), states, chunks, progress)
 

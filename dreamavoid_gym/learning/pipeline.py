@@ -30,7 +30,7 @@ from dreamavoid_gym.learning.workshop import Workshop
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL, load_small
 from dreamavoid_gym.policies.small import SmallPolicy
 from dreamavoid_gym.seeds import learning_seeds
-from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, DinoEncoder
+from dreamavoid_gym.trigger.encoders import DEFAULT_DINO, LARGEST_SMALL_IMAGE, DinoEncoder
 
 OWN_FOLDERS = (
     "checkpoint",
@@ -42,7 +42,6 @@ OWN_FOLDERS = (
     "rounds",
     "scratch",
 )
-LARGEST_SMALL_IMAGE = 128
 
 
 def train(
@@ -76,7 +75,7 @@ def train(
             # Episodes of two simulators must not mix, but a finished checkpoint outlives an upgrade.
             claim_folder(record, settings | ({} if checkpoint.exists() else {"simulator": found.simulator}))
             if not checkpoint.exists():
-                _drop_damaged(out / "scratch")
+                drop_damaged(out / "scratch")
                 shop = Workshop(setup, out, recipe, seed, workers, found.simulator, interface.replan, kept)
                 with torch.random.fork_rng(devices=[]):
                     _finish(shop, lay_foundation(shop, interface, metadata, dino))
@@ -95,6 +94,8 @@ def _finish(shop: Workshop, loop: BoundaryLoop) -> None:
 
 def _check_not_older(record: Path, recipe: Recipe, finished: bool) -> None:
     stored = read_record(record)
+    if "data" in stored:
+        raise DreamAvoidError(f"{record.parent} holds training from recordings. Choose another --out.")
     if stored and "simulator_state" not in stored and not (finished and recipe.simulator_state):
         raise DreamAvoidError(f"{record.parent} was begun with the recipe of release 0.1.0. Choose another --out.")
 
@@ -109,7 +110,7 @@ def _probe(setup: Setup, job: tuple[Recipe, int]) -> tuple[Interface, dict[str, 
     return probe(setup, *job), {key: setup.env.metadata.get(key) for key in ("render_fps", "robot")}
 
 
-def _drop_damaged(scratch: Path) -> None:
+def drop_damaged(scratch: Path) -> None:
     """Remove the snapshots and interim checkpoints that were cut short, so that they are made again."""
     for path in [*scratch.glob("*.safetensors"), *scratch.glob("*/checkpoint")]:
         if not all(map(_is_whole, checkpoint_files(path) if path.is_dir() else [path])):

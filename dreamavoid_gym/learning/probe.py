@@ -54,8 +54,11 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
 
 
 def actions_are_absolute(demonstrations: Sequence[Path]) -> bool:
-    """Say whether actions are targets for the state: subtracting it then leaves far less variance."""
     episodes = [Episode.load(path, images=False) for path in demonstrations]
     states = np.concatenate([episode.states[:-1] for episode in episodes])
-    actions = np.concatenate([episode.actions for episode in episodes])
+    return are_targets(states, np.concatenate([episode.actions for episode in episodes]))
+
+
+def are_targets(states: np.ndarray, actions: np.ndarray) -> bool:
+    """Say whether actions are targets for the state: subtracting it then leaves far less variance."""
     return states.shape == actions.shape and bool((actions - states).var(axis=0).sum() < actions.var(axis=0).sum() / 2)

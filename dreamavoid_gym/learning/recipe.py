@@ -28,9 +28,10 @@ class Recipe:
     horizon: int | None = None
     """Actions in a chunk of the small policy; by default the benchmark's number, or 24."""
     replan: int | None = None
-    """Actions run from each chunk, where the policy does not say; by default, all."""
+    """Actions run from each chunk, where the policy does not say; by default all, or 0.8 s with --data."""
     encoder: str = "auto"
-    """small, a DINOv2 name or folder, or auto: DINOv2-B if any image is over 128 pixels, else small."""
+    """small, a DINOv2 name or folder, or auto: DINOv2-B if any image is over 128 pixels, else small
+    (with --data, DINOv2-S)."""
     trigger_frames: int = 3
     """Frames (K) that the trigger pools."""
     trigger_stride: int | None = None

@@ -9,9 +9,10 @@ from torch.nn.functional import huber_loss, mse_loss
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
 from dreamavoid_gym.evaluator.value_model import value_loss
 from dreamavoid_gym.evaluator.world_model import LatentWorldModel
+from dreamavoid_gym.learning.columns import Column, derived, sample
 from dreamavoid_gym.learning.experience import Decisions, Frames
 from dreamavoid_gym.learning.fit import Trainer, draw
-from dreamavoid_gym.trigger.encoders import Encoder, SmallEncoder
+from dreamavoid_gym.trigger.encoders import DINO_SIDE, Encoder
 
 WORLD_WIDTH = 160
 SETBACK = -0.005  # A progress delta below this marks boundary or failure data.
@@ -40,8 +41,8 @@ def train_progress_evaluator(
     if isinstance(start, ProgressEvaluator):
         evaluator = copy.deepcopy(start).requires_grad_(True)
     else:
-        # The authors' size suits DINOv2's 768 numbers a view; the small encoder has 32.
-        width, layers = (64, 2) if isinstance(start, SmallEncoder) else (384, 3)
+        # The authors' size suits DINOv2's 768 numbers a view at full size; the small encoder has 32.
+        width, layers = (384, 3) if start.config.get("side") == DINO_SIDE else (64, 2)
         evaluator = ProgressEvaluator(
             start.interface, start.size, decisions.future.shape[1], WORLD_WIDTH, width, layers
         )
@@ -78,21 +79,21 @@ def train_last_frame_evaluator(
 
 
 def _fit_scales(world: LatentWorldModel, frames: Frames, decisions: Decisions) -> None:
-    world.features.fit(frames.features)
+    world.features.fit(sample(frames.features))
     world.motion.fit(frames.state[decisions.frame], decisions.chunk)
 
 
 def _train_world(
     trainer: Trainer, world: LatentWorldModel, frames: Frames, decisions: Decisions, future: Tensor, steps: int
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+) -> tuple[Column, Tensor, Column, Column]:
     """Return each decision's present, motion, real future and dreamed future."""
-    present, motion = world.read(frames.features[decisions.frame], frames.state[decisions.frame], decisions.chunk)
-    real = world.features(frames.features[future])
+    features, motion = frames.features, world.motion(frames.state[decisions.frame], decisions.chunk)
+    present = derived(features, len(motion), lambda rows: world.features(features[decisions.frame[rows]]))
+    real = derived(features, len(motion), lambda rows: world.features(features[future[rows]]))
 
     def loss() -> Tensor:
         rows = draw(len(real), 256)
         return mse_loss(world(present[rows], motion[rows]), real[rows])
 
     trainer.fit("world model", world, loss, steps, rate=3e-3)
-    with torch.no_grad():
-        return present, motion, real, world(present, motion)
+    return present, motion, real, derived(features, len(motion), lambda rows: world(present[rows], motion[rows]))

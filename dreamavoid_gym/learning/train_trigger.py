@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.learning.columns import sample
 from dreamavoid_gym.learning.experience import Decisions, Frames, Reader
 from dreamavoid_gym.learning.fit import Trainer, draw
 from dreamavoid_gym.trigger.detection import Polls
@@ -22,7 +23,7 @@ def train_trigger(trainer: Trainer, frames: Frames, reader: Reader, steps: int, 
     trigger = TriggerModel(
         encoder.interface, encoder.size, labels.shape[1], reader.trigger_frames, reader.trigger_stride
     )
-    trigger.features.fit(frames.features)
+    trigger.features.fit(sample(frames.features))
     trigger.state.fit(frames.state)
 
     def loss() -> Tensor:

@@ -1,0 +1,114 @@
+"""A dataset made ready for training: its labels, the interface that it implies, and its split by episode."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from dreamavoid_gym.data.annotation import Labels, labels_for
+from dreamavoid_gym.data.dataset import Dataset, Recording, open_dataset
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.interface import ANY_HORIZON, Interface
+from dreamavoid_gym.learning.offline.options import Recordings
+from dreamavoid_gym.learning.probe import are_targets
+from dreamavoid_gym.learning.recipe import Recipe
+
+Item = TypeVar("Item")
+
+REPLAN_SECONDS = 0.8
+EXAMPLES = 100  # Episodes that are enough for a statistic.
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    recording: Recording
+    labels: Labels
+    version: str  # It changes with the recording's numbers and files.
+
+
+@dataclass(frozen=True)
+class Corpus:
+    dataset: Dataset
+    interface: Interface
+    cameras: list[str]  # As recorded, in the order of the interface's.
+    training: list[Take]
+    held_out: list[Take]
+
+    @classmethod
+    def open(cls, source: Recordings, recipe: Recipe, seed: int) -> "Corpus":
+        live = source.live_names()
+        dataset = open_dataset(*source.data, fps=source.fps, robot=source.robot, cameras=list(live) or None)
+        live = live or {name: name for name in dataset.cameras}
+        if not (live and live.keys() <= dataset.cameras.keys()):
+            raise DreamAvoidError(f"Training needs {list(live) or 'a camera'}, but there are {list(dataset.cameras)}.")
+        if short := next((recording for recording in dataset if recording.length < 2), None):
+            raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
+        interface = _interface(dataset, live, recipe)
+        pairs = zip(dataset, labels_for(dataset, source.labels), strict=True)
+        takes = [Take(recording, labels, _version(recording)) for recording, labels in pairs]
+        held = _held_out(takes, source.held_out, seed)
+        parts = [take for take in takes if take not in held], [take for take in takes if take in held]
+        return cls(dataset, interface, list(live), *parts)
+
+    def identity(self) -> dict[str, str]:
+        """Return what a resumed run must find unchanged."""
+        takes = self.training + self.held_out
+        labels = ((one.success, one.onsets, one.contacts, one.progress, one.failed) for one in _labels(takes))
+        return {
+            "recordings": f"{len(takes)} episodes, {key(*(take.version for take in takes))}",
+            "labels": key(*(key(*parts) for parts in labels)),
+        }
+
+
+def successes(takes: Sequence[Take]) -> list[Take]:
+    return [take for take in takes if take.labels.success]
+
+
+def spread(items: Sequence[Item], most: int = EXAMPLES) -> list[Item]:
+    return [items[row] for row in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int).tolist()]
+
+
+def key(*parts: object) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return total.hexdigest()[:20]
+
+
+def _labels(takes: Sequence[Take]) -> list[Labels]:
+    return [take.labels for take in takes]
+
+
+def _version(recording: Recording) -> str:
+    # Not the images themselves, or a resumed run would have to decode them all again.
+    files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
+    return key(recording.states(), recording.actions(), files)
+
+
+def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interface:
+    replan = recipe.replan or max(round(REPLAN_SECONDS * dataset.fps), 1)
+    if replan % (recipe.trigger_stride or replan):
+        raise DreamAvoidError(f"--replan ({replan}) must be a multiple of --trigger-stride ({recipe.trigger_stride}).")
+    examples = spread(dataset)
+    absolute = are_targets(
+        *(np.concatenate(rows) for rows in zip(*((r.states(), r.actions()) for r in examples), strict=True))
+    )
+    # The robot's limits are not recorded, so a search stays within what it has been told before.
+    ranges = np.array([np.percentile(recording.actions(), [0, 100], axis=0) for recording in dataset])
+    low, high = ranges[:, 0].min(axis=0).tolist(), ranges[:, 1].max(axis=0).tolist()
+    cameras = {name: list(dataset.cameras[recorded]) for recorded, name in live.items()}
+    return Interface(cameras, dataset.state_dim, low, high, ANY_HORIZON, replan, absolute)
+
+
+def _held_out(takes: list[Take], share: float, seed: int) -> set[Take]:
+    won, lost = successes(takes), [take for take in takes if not take.labels.success]
+    if len(won) < 2:
+        raise DreamAvoidError(f"Training needs at least two successful episodes; {len(won)} of {len(takes)} are.")
+    rng, held = np.random.default_rng(seed), set[Take]()
+    for alike in (won, lost):
+        count = min(math.ceil(share * len(alike)), len(alike) // 2)
+        held |= {alike[row] for row in rng.permutation(len(alike))[:count]}
+    return held
