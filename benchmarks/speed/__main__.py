@@ -22,6 +22,7 @@ MEASURES = {
     "memory": "memory:plug",
     "libero-memory": "memory:libero",
     "control-loop": "control_loop:measure",
+    "dataset": "dataset:measure",
 }
 
 

@@ -11,6 +11,8 @@ from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.diagnose import Diagnose
 from dreamavoid_gym.cli.doctor import Doctor
 from dreamavoid_gym.cli.eval import Eval
+from dreamavoid_gym.cli.export import Export
+from dreamavoid_gym.cli.inspect import Inspect
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.cli.serve import Serve
 from dreamavoid_gym.cli.train import Train
@@ -31,5 +33,5 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    commands = Demo | Collect | Train | Eval | Report | Diagnose | Serve | Doctor
+    commands = Demo | Collect | Inspect | Export | Train | Eval | Report | Diagnose | Serve | Doctor
     run_command(commands, args, prog="dreamavoid", description=description)

@@ -1,22 +1,74 @@
-"""Recognising what a path holds."""
+"""Recognising what a source holds."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dreamavoid_gym.data.readers.recording import DatasetError, Hints, Recording, blaming
+from dreamavoid_gym.data.readers import INFO_FILE
+from dreamavoid_gym.data.readers.findings import DatasetError, Findings, Hints
+from dreamavoid_gym.data.readers.hub import download, is_hub_id
 from dreamavoid_gym.data.readers.rollouts import read_rollout
 
+_SUFFIXES = (".hdf5", ".h5", ".npz")
+_KNOWN = "a LeRobot folder, .hdf5 files of ALOHA, LIBERO, robomimic or RoboTwin, or DreamAvoid's .npz files"
 
-def find_recordings(source: str | Path, hints: Hints) -> Iterator[Recording | DatasetError]:
-    path = Path(source).expanduser().absolute()
-    if not path.exists():
-        raise DatasetError(f"{source}: no such file or folder.")
-    files = [path] if path.is_file() else path.rglob("*.npz")
-    for index, file in enumerate(sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))):
-        try:
-            with blaming(file):
-                recording = read_rollout(file, index, hints)
-            yield recording
-        except DatasetError as error:
-            yield error
+
+def find_recordings(sources: Sequence[str | Path], hints: Hints) -> Findings:
+    """Read the headers of all that the sources hold, in the order given and then by number."""
+    found, seen = Findings(hints), set[Path]()
+    for source in sources:
+        root, label = _locate(source)
+        before, repeats = len(found.recordings) + len(found.problems), 0
+        for position, path in enumerate(_walk(root, ())):
+            if path.resolve() in seen:
+                repeats += 1
+                continue
+            seen.add(path.resolve())
+            with found.attempt(path):
+                _read(path, position, label, found)
+        if repeats:
+            found.note(f"{source} repeats {repeats} files or folders that were already given. Each is read once.")
+        elif before == len(found.recordings) + len(found.problems):
+            raise DatasetError(f"{source}: holds no episodes. A dataset is {_KNOWN}.")
+    return found
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def _locate(source: str | Path) -> tuple[Path, str | None]:
+    path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 (Links keep their names; ".." goes.)
+    if path.exists():
+        return path, None
+    if is_hub_id(str(source)):
+        return download(str(source)), str(source).partition("@")[0]
+    raise DatasetError(f"{source}: no such file or folder.")
+
+
+def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Yield episode files and LeRobot folders. Hidden names are drafts, caches and macOS's `._` twins."""
+    if not path.is_dir():
+        if path.suffix.lower() in _SUFFIXES:
+            yield path
+    elif (path / INFO_FILE).exists() or (path / "data/chunk-000").is_dir():
+        yield path
+    elif (real := path.resolve()) not in above:
+        for child in sorted(path.iterdir(), key=lambda child: _natural_order(child.name)):
+            if not child.name.startswith("."):
+                yield from _walk(child, (*above, real))
+
+
+def _read(path: Path, position: int, label: str | None, found: Findings) -> None:
+    """pyarrow, PyAV and h5py load only for the format that needs them."""
+    if path.is_dir():
+        from dreamavoid_gym.data.readers.lerobot import read_lerobot
+
+        read_lerobot(path, label or path.name, found)
+    elif path.suffix.lower() == ".npz":
+        read_rollout(path, position, found)
+    else:
+        from dreamavoid_gym.data.readers.hdf5_layouts import read_hdf5
+
+        read_hdf5(path, position, found)

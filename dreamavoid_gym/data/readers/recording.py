@@ -1,7 +1,8 @@
 """One episode of any format, read from its files on demand."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -9,37 +10,10 @@ from typing import ClassVar
 import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
-from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.data.readers.findings import DatasetError, blaming
 
 Images = Generator[np.ndarray, None, None]
 Steps = Sequence[int] | np.ndarray | None
-
-
-class DatasetError(DreamAvoidError):
-    """Something wrong with a recording. The message starts with its file and episode."""
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user knows and the files may not say."""
-
-    fps: float | None = None
-    robot: str | None = None
-    cameras: tuple[str, ...] | None = None  # Read these alone.
-
-    def keeps(self, camera: str) -> bool:
-        return self.cameras is None or camera in self.cameras
-
-
-@contextmanager
-def blaming(where: str | Path) -> Iterator[None]:
-    """Turn whatever a file library raises on a damaged file into an error that names the file."""
-    try:
-        yield
-    except (DreamAvoidError, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        raise DatasetError(f"{where}: cannot be read ({type(error).__name__}: {error}).") from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +33,14 @@ class Recording:
     robot: str | None = None
     instruction: str = ""
     success: bool | None = None
+    state_names: tuple[str, ...] | None = None
+    action_names: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.length < 1:
+            raise DatasetError(f"{self.where}: has no steps.")
+        if not 0 < self.fps < np.inf:
+            raise DatasetError(f"{self.where}: has a frame rate of {self.fps}. Give --fps.")
 
     @property
     def where(self) -> str:
@@ -101,9 +83,11 @@ class Recording:
             raise DatasetError(f"{self.where}: a stream's steps must rise; `frames` takes them in any order.")
         with ExitStack() as stack, blaming(self.where):
             images = {name: stack.enter_context(closing(self._images(name, steps))) for name in self._names(cameras)}
+            threads = stack.enter_context(ThreadPoolExecutor(len(images) or 1))  # Decoders release the interpreter.
             for start in range(0, len(steps), batch):
                 part = steps[start : start + batch]
-                yield part, {name: self._clip(name, part, source) for name, source in images.items()}
+                clips = {name: threads.submit(self._clip, name, part, source) for name, source in images.items()}
+                yield part, {name: clip.result() for name, clip in clips.items()}
 
     def episode(self) -> Episode | None:
         """Return the simulator's labels and the policy's plans, without images. Only our own rollouts have them."""

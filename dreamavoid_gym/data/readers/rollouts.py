@@ -9,7 +9,8 @@ from zipfile import ZipFile
 import numpy as np
 
 from dreamavoid_gym.data.episode import EPISODE_FORMAT, Episode
-from dreamavoid_gym.data.readers.recording import DatasetError, Hints, Images, Recording
+from dreamavoid_gym.data.readers.findings import DatasetError, Findings, blaming
+from dreamavoid_gym.data.readers.recording import Images, Recording
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.evaluation.record import read_record
 
@@ -19,7 +20,7 @@ _RIGS: dict[str, tuple[float, str | None]] = {
     "DreamAvoid/Libero-v0": (20, None),
     "DreamAvoid/RoboTwin-v0": (17, None),
 }
-_RECORDS = ("collection.json", "training.json", "run.json")
+_RECORDS = ("collection.json", "collection.json", "training.json", "run.json")
 _RECORD_DEPTH = 4  # RUN/recordings/TASK/METHOD/SEED.npz
 
 
@@ -38,7 +39,7 @@ class Rollout(Recording):
         return Episode.load(self.path, images=False)
 
     def _array(self, key: str) -> np.ndarray:
-        with np.load(self.path) as stored:
+        with blaming(self.where), np.load(self.path) as stored:
             return stored[key]
 
     def _states(self) -> np.ndarray:
@@ -61,32 +62,39 @@ class Rollout(Recording):
                     yield np.frombuffer(pixels, np.uint8).reshape(shape)
 
 
-def read_rollout(path: Path, index: int, hints: Hints) -> Rollout:
+def read_rollout(path: Path, index: int, found: Findings) -> None:
     with path.open("rb") as file, np.load(file) as stored:
-        if "format" not in stored or stored["format"] != EPISODE_FORMAT:
-            raise DatasetError(f"{path}: is not a DreamAvoid episode of format version {EPISODE_FORMAT}.")
-        said = {key: stored[key].item() for key in ("success", "instruction", "fps", "robot") if key in stored}
+        if "format" not in stored or "actions" not in stored:
+            found.note(f"{path} is not a DreamAvoid episode, and is not read.")
+            return
+        if (version := stored["format"]) != EPISODE_FORMAT:
+            raise DatasetError(f"{path}: has format version {version}, but this release reads {EPISODE_FORMAT}.")
+        success, instruction = bool(stored["success"]), stored["instruction"].item()
         shapes = {key: _header(stored.zip.open(f"{key}.npy"))[0] for key in stored if not key.startswith("siblings/")}
     clips = {key.removeprefix("images/"): shape for key, shape in shapes.items() if key.startswith("images/")}
-    fps, robot = (said["fps"], said.get("robot")) if "fps" in said else _rig(path)
-    if not (fps := hints.fps or fps):
-        raise DatasetError(f"{path}: neither it nor a record in the folders above gives its frame rate. Give --fps.")
+    where, length = f"{path}, episode {index}", shapes["actions"][0]
+    fps, robot = _rig(path.parent)
+    if not (fps := found.hints.fps or fps):
+        raise DatasetError(f"{where}: no record in the folders above it gives its frame rate. Give --fps.")
+    if shapes["states"][0] != length + 1:
+        raise DatasetError(f"{where}: has {shapes['states'][0]} states, but its {length} actions need one more.")
     for camera, shape in clips.items():
         if shape[0] != (count := shapes["frame_steps"][0]):
-            raise DatasetError(f"{path}, episode {index}: camera {camera!r} has {shape[0]} images, not {count}.")
-    return Rollout(
+            raise DatasetError(f"{where}: camera {camera!r} has {shape[0]} images, not {count}.")
+    rollout = Rollout(
         path=path,
         index=index,
         name=f"{path.parent.name}-{path.stem}",
-        length=shapes["actions"][0],
+        length=length,
         fps=fps,
-        cameras={camera: (shape[1], shape[2]) for camera, shape in clips.items() if hints.keeps(camera)},
+        cameras={camera: (shape[1], shape[2]) for camera, shape in found.hints.chosen(clips, where).items()},
         state_dim=shapes["states"][1],
         action_dim=shapes["actions"][1],
-        robot=hints.robot or robot,
-        instruction=said["instruction"],
-        success=bool(said["success"]),
+        robot=found.hints.robot or robot,
+        instruction=instruction,
+        success=success,
     )
+    found.recordings.append(rollout)
 
 
 def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -94,10 +102,11 @@ def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return np.lib.format.read_array_header_1_0(member)
 
 
-def _rig(path: Path) -> tuple[float | None, str | None]:
-    for folder in path.parents[:_RECORD_DEPTH]:
-        for record in filter(None, (read_record(folder / name) for name in _RECORDS)):
-            if "env" in record and record.get("fps"):
+def _rig(folder: Path) -> tuple[float | None, str | None]:
+    """Return the frame rate and the robot, from the nearest record."""
+    for above in (folder, *folder.parents)[:_RECORD_DEPTH]:
+        for record in filter(None, (read_record(above / name) for name in _RECORDS)):
+            if record.get("fps"):
                 return record["fps"], record.get("robot")
             entries = [record, *(entry for key, entry in record.items() if key.startswith("task "))]
             rigs = {_RIGS.get(entry["env"].rpartition(":")[2], (None, None)) for entry in entries if "env" in entry}

@@ -1,0 +1,28 @@
+"""`dreamavoid export`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import tyro
+
+from dreamavoid_gym.cli.dataset_flags import DatasetFlags
+
+
+@dataclass(kw_only=True)
+class Export(DatasetFlags):
+    """Write recorded episodes as a LeRobot dataset."""
+
+    out: Path
+    """A new folder. It appears whole or not at all."""
+    version: Literal["v3.0", "v2.1"] = "v3.0"
+    """LeRobot reads v3.0 since its release 0.4; openpi and GR00T read v2.1."""
+    lossless: tyro.conf.FlagCreatePairsOff[bool] = False
+    """Store PNG images in place of H.264 videos."""
+
+    def run(self) -> None:
+        from dreamavoid_gym.data.dataset import open_dataset
+        from dreamavoid_gym.data.export import export_lerobot
+
+        dataset = open_dataset(*self.datasets, **self.hints)
+        print(f"{len(dataset)} episodes in {export_lerobot(dataset, self.out, self.version, self.lossless)}")
