@@ -42,6 +42,13 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+def check_writable(out: Path) -> None:
+    """Root could write anywhere, so the mode counts too: a dataset is made read-only for a reason."""
+    nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and nearest.stat().st_mode & 0o222 and os.access(nearest, os.W_OK)):
+        raise DreamAvoidError(f"{nearest} is {'read-only' if nearest.is_dir() else 'a file'}. Choose another --out.")
+
+
 @contextmanager
 def sole_writer(folder: Path, *inner: str) -> Iterator[None]:
     """Lock `folder`, and clear the drafts that a killed writer left in it and in the `inner` folders, at any depth."""

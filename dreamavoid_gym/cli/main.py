@@ -6,6 +6,7 @@ from typing import Any
 
 import tyro
 
+from dreamavoid_gym.cli.annotate import Annotate
 from dreamavoid_gym.cli.collect import Collect
 from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.diagnose import Diagnose
@@ -13,6 +14,7 @@ from dreamavoid_gym.cli.doctor import Doctor
 from dreamavoid_gym.cli.eval import Eval
 from dreamavoid_gym.cli.export import Export
 from dreamavoid_gym.cli.inspect import Inspect
+from dreamavoid_gym.cli.pilot import Pilot
 from dreamavoid_gym.cli.report import Report
 from dreamavoid_gym.cli.serve import Serve
 from dreamavoid_gym.cli.train import Train
@@ -33,5 +35,5 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    commands = Demo | Collect | Inspect | Export | Train | Eval | Report | Diagnose | Serve | Doctor
+    commands = Demo | Collect | Inspect | Annotate | Export | Train | Eval | Report | Diagnose | Pilot | Serve | Doctor
     run_command(commands, args, prog="dreamavoid", description=description)

@@ -27,7 +27,7 @@ def as_csv(summary: Figures, paper: Paper) -> str:
     for task, entry in zip(tasks_of(summary), summary["tasks"], strict=True):
         published = next(iter(paper.counts([task])), {})
         for method, ours in entry["methods"].items():
-            names = [_inert(name) for name in (task.benchmark, task.name, method) if name is not None]
+            names = [inert(name) for name in (task.benchmark, task.name, method) if name is not None]
             rates = [f"{rate:.6f}" for rate in (ours["rate"], *ours["ci"])] if ours["trials"] else [""] * 3
             theirs: list[Any] = [published[method].successes, published[method].trials] if method in published else []
             yardstick = int(summary["methods"][method]["privileged"])
@@ -69,6 +69,6 @@ def _tex(text: str) -> str:
     return text.translate(_TEX)
 
 
-def _inert(name: str) -> str:
+def inert(name: str) -> str:
     """Mark as text what a spreadsheet would run as a formula."""
     return ("'" if name.lstrip().startswith(("=", "+", "-", "@")) else "") + plain(name)

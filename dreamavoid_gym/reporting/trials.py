@@ -31,14 +31,14 @@ def read_trials(path: Path) -> Tallies:
     for row in rows:
         benchmark = _name(row, "benchmark", spellings) if "benchmark" in row.cells else None
         task, method = Task(benchmark, _name(row, "task", spellings)), _name(row, "method", spellings)
-        seed = _whole_number(row, "seed") if row.cells.get("seed") else None
+        seed = read_whole_number(row, "seed") if row.cells.get("seed") else None
         if seed is not None or not per_episode:  # Episodes without seeds rightly look alike.
             first = first_lines.setdefault((task, method, seed), row.line)
             if first != row.line:
                 raise _repeated(row, first, seed)
         tally = tallies[method][task]
         if per_episode:
-            tally.add_episode(_outcome(row), seed)
+            tally.add_episode(read_outcome(row), seed)
         else:
             _add_counts(tally, row)
             if task.name.casefold() in _TOTALS:
@@ -74,14 +74,14 @@ def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
     return spellings.setdefault((column, key), key if preset else name)
 
 
-def _outcome(row: Row) -> bool:
+def read_outcome(row: Row) -> bool:
     word = re.sub(r"(?<=^[01])[.,]0+$", "", row.cells["success"]).casefold()
     if word not in _OUTCOMES:
         raise row.bad_cell("success", "Write 1 or 0 (or yes/no, true/false); delete the row if it has no outcome.")
     return _OUTCOMES[word]
 
 
-def _whole_number(row: Row, column: str) -> int:
+def read_whole_number(row: Row, column: str) -> int:
     match = _WHOLE_NUMBER.fullmatch(row.cells[column])
     if not match:
         raise row.bad_cell(column, "Write a whole number from 0 up, in digits only, such as 40 or 1200.")
@@ -89,7 +89,7 @@ def _whole_number(row: Row, column: str) -> int:
 
 
 def _add_counts(tally: Tally, row: Row) -> None:
-    successes, trials = _whole_number(row, "successes"), _whole_number(row, "trials")
+    successes, trials = read_whole_number(row, "successes"), read_whole_number(row, "trials")
     if successes > trials:
         raise row.bad_cell("successes", f"That is more than its {trials} trials. Give a count, not a percentage.")
     tally.successes += successes

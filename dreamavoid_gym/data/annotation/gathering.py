@@ -1,17 +1,19 @@
 """Every recording's labels: those that were stored, and the defaults for the rest."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from dreamavoid_gym.data.annotation.labels import Labels, Times
-from dreamavoid_gym.data.annotation.signals import SIGNALS, Signals
+from dreamavoid_gym.data.annotation.signals import Signals, settings_among
 from dreamavoid_gym.data.annotation.store import KINDS, Entry, Outcome, Store
 from dreamavoid_gym.data.dataset import Recording
-from dreamavoid_gym.data.progress.curve import TIME, Curve, from_time
+from dreamavoid_gym.data.progress.curve import Curve, from_time
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.reporting.cells import plain
 
 ASSUMED = "assumed"
 
@@ -24,7 +26,11 @@ def labels_for(dataset: Sequence[Recording], folder: Path | None = None) -> Sequ
         stored = {kind: store.read(kind) for kind in KINDS}
         if not any(stored.values()):
             raise DreamAvoidError(f"{folder} holds no labels of these episodes. `dreamavoid annotate` writes them.")
-    return gather(dataset, outcomes_of(dataset, stored["outcomes"]), stored["onsets"], stored["progress"])
+    labels = gather(dataset, outcomes_of(dataset, stored["outcomes"]), stored["onsets"], stored["progress"])
+    for kind, counts in sources_of(labels).items():
+        if len(counts) > 1 and kind != "outcomes":
+            print(f"The labels in {folder} mix sources of {kind}: {listed(counts)}.", file=sys.stderr)
+    return labels
 
 
 def outcomes_of(dataset: Sequence[Recording], given: Mapping[int, Entry]) -> list[Outcome]:
@@ -49,8 +55,6 @@ def gather(
     onsets: Mapping[int, Entry],
     progress: Mapping[int, Entry],
 ) -> list[Labels]:
-    _say_what_is_filled(dataset, onsets, "onsets", SIGNALS)
-    _say_what_is_filled(dataset, progress, "progress", TIME)
     labels = []
     for row, (outcome, times) in enumerate(zip(outcomes, _times(dataset, outcomes, onsets), strict=True)):
         curve: Curve = progress[row].label if row in progress else from_time(dataset[row], outcome.success)
@@ -63,8 +67,7 @@ def gather(
 def _times(dataset: Sequence[Recording], outcomes: Sequence[Outcome], stored: Mapping[int, Entry]) -> list[Times]:
     times = {row: entry.label for row, entry in stored.items()}
     if len(times) < len(dataset):
-        settings = next((entry.settings for entry in stored.values() if entry.label.source == SIGNALS), {})
-        signals = Signals.of(dataset, [outcome.success for outcome in outcomes], **settings)
+        signals = Signals.of(dataset, [outcome.success for outcome in outcomes], **settings_among(stored))
         times |= {row: signals(dataset[row], outcomes[row].success) for row in range(len(dataset)) if row not in times}
     for row, own in times.items():
         if len(own.onsets) != len(times[0].onsets):
@@ -75,11 +78,23 @@ def _times(dataset: Sequence[Recording], outcomes: Sequence[Outcome], stored: Ma
     return [times[row] for row in range(len(dataset))]
 
 
-def _say_what_is_filled(dataset: Sequence[Recording], stored: Mapping[int, Entry], kind: str, default: str) -> None:
-    lacking = [recording.name for row, recording in enumerate(dataset) if row not in stored]
-    if lacking and any(entry.label.source != default for entry in stored.values()):
-        print(
-            f"{len(lacking)} of {len(dataset)} episodes, the first being {lacking[0]}, have no stored {kind}: "
-            f"theirs come from {default}.",
-            file=sys.stderr,
-        )
+def sources_of(labels: Sequence[Labels]) -> dict[str, Counter[str]]:
+    columns = zip(*((own.success_source, own.onset_source, own.progress_source) for own in labels), strict=True)
+    return {kind: Counter(column) for kind, column in zip(KINDS, columns, strict=True)}
+
+
+def describe(labels: Sequence[Labels]) -> str:
+    successes = [own for own in labels if own.success]
+    lines = [f"{len(labels)} episodes: {len(successes)} successes, {len(labels) - len(successes)} failures"]
+    lines += [f"{kind}: {listed(counts)}" for kind, counts in sources_of(labels).items()]
+    for stage, contacts in enumerate(np.array([own.contacts for own in labels]).T):
+        reached = contacts[np.isfinite(contacts)]
+        usual = f", usually at frame {np.median(reached):.0f}" if len(reached) else ""
+        skipping = sum(np.isinf(own.contacts[stage]) for own in successes)
+        doubt = f"; {skipping} successes lack it, so check those" if skipping else ""
+        lines.append(f"stage {stage + 1}: contact in {len(reached)} episodes{usual}{doubt}")
+    return "\n".join(lines)
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {plain(source)}" for source, count in counts.items())

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LEAD_SECONDS = 0.75  # From an onset to its contact. Under the window's second, since contacts are found a little off.
-
 
 @dataclass(frozen=True)
 class Times:
@@ -19,6 +17,16 @@ class Times:
     def before(cls, contacts: np.ndarray, lead: float, source: str) -> "Times":
         """Return the times whose onsets lie `lead` frames before these contacts."""
         return cls(np.maximum(np.round(contacts - lead), 0), np.round(contacts), source)
+
+    def flaw(self, length: int) -> str | None:
+        """Say why these cannot be the times of an episode of `length` frames."""
+        reached = np.isfinite(self.contacts)
+        onsets, contacts = self.onsets[reached], self.contacts[reached]
+        if (onsets > contacts).any():
+            return "an onset comes after its contact"
+        if (contacts > length).any():
+            return f"frame {contacts.max():.0f} lies beyond the episode's {length} frames"
+        return "a stage's contact comes before that of an earlier stage" if (np.diff(contacts) < 0).any() else None
 
 
 @dataclass(frozen=True)

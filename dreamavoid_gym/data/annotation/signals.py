@@ -1,13 +1,16 @@
 """Stages from what a robot records by itself: each switch of a gripper, and the end of the last approach."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from dreamavoid_gym.data.annotation.labels import LEAD_SECONDS, Times
+from dreamavoid_gym.data.annotation.labels import Times
+from dreamavoid_gym.data.annotation.store import Entry
+from dreamavoid_gym.data.annotation_request import LEAD_SECONDS
 from dreamavoid_gym.data.dataset import Recording
 from dreamavoid_gym.data.gripper import GripperStages, crossings
 from dreamavoid_gym.errors import DreamAvoidError
@@ -67,6 +70,11 @@ class Signals:
             steps.append(max(end - _STALL * recording.fps, since))
         contacts = np.array(steps + [np.inf] * (self.stages - len(steps)), float)
         return Times.before(contacts, self.lead_seconds * recording.fps, SIGNALS)
+
+
+def settings_among(stored: Mapping[int, Entry]) -> Mapping[str, Any]:
+    """Return the arguments of `Signals.of` with which stored onsets were found."""
+    return next((entry.settings for entry in stored.values() if entry.label.source == SIGNALS), {})
 
 
 def _grippers(examples: Sequence[Recording], named: Sequence[int] | None) -> GripperStages:

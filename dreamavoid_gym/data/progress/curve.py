@@ -1,6 +1,7 @@
 """A recording's progress at every step, and the two sources that need no model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dreamavoid_gym.errors import DreamAvoidError
 
 TIME = "time and outcome"
 SIMULATOR = "simulator"
+SCORES_FPS = 3.0  # As the authors sample for Robometer.
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,21 @@ class Curve:
         return irreversible(len(self.progress), not (success or self.recoverable), self.chances)
 
 
+def checked_scores(values: Any, count: int | None) -> np.ndarray:
+    """Return a model's scores, from 0 to 1, or raise ValueError."""
+    scores = np.atleast_1d(np.array(values, float).squeeze())
+    if scores.ndim != 1 or not len(scores) or len(scores) != (count or len(scores)):
+        raise ValueError(f"the scores have shape {scores.shape}, not ({count or 'frames'},)")
+    if not (abs(scores - 0.5) < 0.55).all():  # A regression head overshoots a little.
+        raise ValueError(f"the scores must lie from 0 to 1, but run from {scores.min():g} to {scores.max():g}")
+    return scores.clip(0, 1)
+
+
 def from_time(recording: Recording, success: bool) -> Curve:
     return Curve(step_labels([{}] * (recording.length + 1), success, terminated=True)["progress"], None, TIME)
 
 
-def from_simulator(recording: Recording, success: bool) -> Curve:
+def from_simulator(recording: Recording) -> Curve:
     episode = simulated(recording)
     return Curve(episode.progress, 1.0 - episode.failed, SIMULATOR, recoverable=not episode.failed[-1])
 
