@@ -30,4 +30,4 @@ class Collect(WorkerFlags):
 
         with closing(self.pool):
             setup = Setup(Task(self.env, self.env), self.policy, self.checkpoint)
-            print(f"{len(collect(setup, self.order, self.out, self.pool))} episodes in {self.out}")
+            print(collect(setup, self.order, self.out, self.pool))

@@ -23,8 +23,8 @@ from dreamavoid_gym.wrapper import DreamAvoidWrapper
 KINDS = ("demonstrations", "rollouts", "exploration")
 
 
-def collect(setup: Setup, order: Order, out: Path, workers: Workers | int | None = None) -> list[Path]:
-    """Return the episodes, recording those that `out` lacks. A larger order adds to the same folder."""
+def collect(setup: Setup, order: Order, out: Path, workers: Workers | int | None = None) -> Path:
+    """Record the episodes that `out` lacks, and return it. A larger order adds to the same folder."""
     record, seeds = out / "collection.json", {kind: learning_seeds(kind, order.seed) for kind in KINDS}
     if (taken := [kind for kind in KINDS if (out / kind).exists()]) and not record.exists():
         raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which collect writes. Choose another --out.")
@@ -46,11 +46,10 @@ def collect(setup: Setup, order: Order, out: Path, workers: Workers | int | None
             claim_folder(record, settings)
             shown = collector("demonstrations", demonstrator)
             played = collector("rollouts", partial(_player, order.method))
-            return [
-                *shown.collect_successes(order.demonstrations, seeds["demonstrations"], workers),
-                *played.collect(seeds["rollouts"][: order.rollouts], workers),
-                *collector("exploration", _explorer).collect(seeds["exploration"][: order.explorations], workers),
-            ]
+            shown.collect_successes(order.demonstrations, seeds["demonstrations"], workers)
+            played.collect(seeds["rollouts"][: order.rollouts], workers)
+            collector("exploration", _explorer).collect(seeds["exploration"][: order.explorations], workers)
+    return out
 
 
 def _metadata(setup: Setup, order: Order) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
 @dataclass(frozen=True)
 class Order:
     demonstrations: int = 0
-    """Successful episodes from the environment's script, or from the policy if it has none."""
+    """Successful episodes from the environment's script, or from the policy if it has none. Failed tries are kept."""
     rollouts: int = 0
     """Episodes of the policy under --method, successes and failures alike."""
     explorations: int = 0

@@ -56,10 +56,10 @@ class Corpus:
     def identity(self) -> dict[str, str]:
         """Return what a resumed run must find unchanged."""
         takes = self.training + self.held_out
-        labels = ((one.success, one.onsets, one.contacts, one.progress, one.failed) for one in _labels(takes))
+        labels = [take.labels for take in takes]
         return {
             "recordings": f"{len(takes)} episodes, {key(*(take.version for take in takes))}",
-            "labels": key(*(key(*parts) for parts in labels)),
+            "labels": key(*(key(one.success, one.onsets, one.contacts, one.progress, one.failed) for one in labels)),
         }
 
 
@@ -78,14 +78,10 @@ def key(*parts: object) -> str:
     return total.hexdigest()[:20]
 
 
-def _labels(takes: Sequence[Take]) -> list[Labels]:
-    return [take.labels for take in takes]
-
-
 def _version(recording: Recording) -> str:
     # Not the images themselves, or a resumed run would have to decode them all again.
     files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
-    return key(recording.states(), recording.actions(), files)
+    return key(recording.name, recording.states(), recording.actions(), files)
 
 
 def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interface:

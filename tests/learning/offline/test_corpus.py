@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dreamavoid_gym import DreamAvoidError
+from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.learning.offline.corpus import Corpus, successes
+from dreamavoid_gym.learning.offline.episodes import continued, rests
+from dreamavoid_gym.learning.offline.options import Recordings
+from dreamavoid_gym.learning.recipe import Recipe
+
+
+def rewritten(folder, change):
+    for path in folder.glob("*.npz"):
+        episode = Episode.load(path)
+        replace(episode, **change(episode)).save(path)
+    return Corpus.open(Recordings((str(folder),)), Recipe(), seed=0)
+
+
+def test_whole_episodes_of_both_outcomes_are_held_out(few):
+    corpus = rewritten(few, lambda episode: {})
+    assert sorted(take.recording.path for take in corpus.training + corpus.held_out) == sorted(few.glob("*.npz"))
+    assert 0 < len(successes(corpus.held_out)) < len(corpus.held_out) < len(corpus.training)
+
+
+def test_targets_for_the_state_are_recognised(few):
+    assert rewritten(few, lambda episode: {"actions": episode.states[1:]}).interface.absolute_actions
+
+
+def test_failures_alone_are_refused(few):
+    with pytest.raises(DreamAvoidError, match="two successful episodes; 0 of 10"):
+        rewritten(few, lambda episode: {"success": False})
+
+
+@pytest.mark.parametrize(("absolute", "expected"), [(True, [4, 5, 5.5]), (False, [3, 3, 3])])
+def test_a_chunk_goes_on_past_the_end_at_the_same_speed(absolute, expected):
+    interface = Interface({}, 1, [0.0], [5.5], 0, 3, absolute)
+    assert continued(np.arange(4.0)[:, None], interface)[4:, 0].tolist() == expected
+
+
+def test_a_contact_rests_where_the_motion_is_slowest_or_where_the_episode_ends():
+    poses = np.cumsum(np.where(np.arange(40) == 13, 0.1, 1.0))[:, None]
+    assert rests(np.array([10, 33, np.inf]), poses, lead=10).tolist() == [12, 39, np.inf]
