@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,12 +22,13 @@ from dreamavoid_gym.policies.libraries import require
 
 FPS, BATCH, TURNS = 30, 16, 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")
-CASES = {"small": ((96, 96), 10, 160), "large": ((480, 640), 3, 160)}  # Size, episodes and their length.
+VECTORS = ("observation.state", "action")
+CASES = {"small": ((96, 96), 6, 160), "large": ((480, 640), 2, 160)}  # Size, episodes and their length.
 MEMORY_CASE, MEMORY_EPISODES = ((64, 64), 1, 100), (100, 1000)
 
 
 def measure() -> dict[str, float]:
-    """`ratio` is the lesser of the two sizes', each against the fastest setting of LeRobot's loader."""
+    """`ratio` is the lesser of two, each against the faster of LeRobot's loader with and without workers."""
     figures: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, case in CASES.items():
@@ -40,7 +42,7 @@ def record(root: Path, size: tuple[int, int], episodes: int, length: int) -> Pat
     features = {
         key: {"dtype": "video", "shape": (*size, 3), "names": ["height", "width", "channels"]} for key in CAMERAS
     }
-    features |= {key: {"dtype": "float32", "shape": (14,), "names": None} for key in ("observation.state", "action")}
+    features |= {key: {"dtype": "float32", "shape": (14,), "names": None} for key in VECTORS}
     dataset, rng = _lerobot().create("local/speed", FPS, features, root=root), np.random.default_rng(0)
     with cbook.get_sample_data("grace_hopper.jpg") as file:
         photograph = np.asarray(Image.open(file).resize((size[1] + length, size[0] + length)))
@@ -48,7 +50,7 @@ def record(root: Path, size: tuple[int, int], episodes: int, length: int) -> Pat
         for step in range(length):
             view = photograph[step : step + size[0], step : step + size[1]] + rng.integers(-3, 4, (*size, 3))
             image = view.clip(0, 255).astype(np.uint8)
-            numbers = {key: rng.random(14, np.float32) for key in ("observation.state", "action")}
+            numbers = {key: rng.random(14, np.float32) for key in VECTORS}
             dataset.add_frame(dict.fromkeys(CAMERAS, image) | numbers | {"task": "pan"})
         dataset.save_episode()
     dataset.finalize()
@@ -56,21 +58,38 @@ def record(root: Path, size: tuple[int, int], episodes: int, length: int) -> Pat
 
 
 def speeds(root: Path, turns: int = TURNS) -> dict[str, float]:
-    """Return steps a second. Both sides give states, actions and uint8 images; opening the dataset is not timed."""
-    from lerobot.datasets.video_utils import get_safe_default_video_backend
+    """Both sides give states, actions and uint8 images, 16 steps at a time. Opening the dataset is not timed.
 
-    dataset, backend = open_dataset(root), get_safe_default_video_backend()
-    theirs = _lerobot()("local/speed", root=root, video_backend=backend, return_uint8=True)
-    loaders = {
-        f"lerobot_{workers}_workers": DataLoader(theirs, BATCH, num_workers=workers, persistent_workers=workers > 0)
-        for workers in (len(os.sched_getaffinity(0)), 0)  # Forking must come before this process opens a decoder.
+    `window_ratio` is against LeRobot made to read as we do, by asking for every 16th item with a window of 16 steps.
+    """
+    from lerobot.utils.import_utils import get_safe_default_video_backend
+
+    backend, cores = get_safe_default_video_backend(), len(os.sched_getaffinity(0))
+    load = partial(_lerobot(), "local/speed", root=root, video_backend=backend, return_uint8=True)
+    window = dict.fromkeys((*CAMERAS, *VECTORS), (np.arange(BATCH) / FPS).tolist())
+    items, windows = load(), load(delta_timestamps=window)
+    sides: dict[str, Callable[[], int]] = {  # The workers must fork before this process opens a decoder.
+        "lerobot_workers": partial(_drain, DataLoader(items, BATCH, num_workers=cores, persistent_workers=True)),
+        "lerobot": partial(_drain, DataLoader(items, BATCH)),
+        "lerobot_windows": partial(_drain, DataLoader(windows, None, sampler=range(0, len(items), BATCH))),
+        "ours": partial(read_all, open_dataset(root)),
     }
-    sides: dict[str, Callable[[], int]] = {name: partial(_drain, loader) for name, loader in loaders.items()}
-    sides["ours"] = partial(read_all, dataset)
     [steps] = {side() for side in sides.values()}  # This also warms them up.
-    times = median_ms(range(turns), *(lambda _, side=side: side() for side in sides.values()))  # type: ignore[misc]
-    rates = {f"{name}_per_second": 1000 * steps / time for name, time in zip(sides, times, strict=True)}
-    return {"ratio": min(times[:-1]) / times[-1], **rates, "torchcodec": float(backend == "torchcodec")}
+    cpu: dict[str, float] = dict.fromkeys(sides, 0)
+
+    def run(name: str, turn: int) -> None:
+        cpu[name] -= time.process_time()
+        sides[name]()
+        cpu[name] += time.process_time()
+
+    ms = dict(zip(sides, median_ms(range(turns), *(partial(run, name) for name in sides)), strict=True))
+    return {
+        "ratio": min(ms["lerobot"], ms["lerobot_workers"]) / ms["ours"],
+        "cpu_ratio": cpu["lerobot"] / cpu["ours"],
+        "window_ratio": ms["lerobot_windows"] / ms["ours"],
+        **{f"{name}_steps_per_second": 1000 * steps / ms[name] for name in sides},
+        "torchcodec": float(backend == "torchcodec"),
+    }
 
 
 def memory(source: Path, counts: tuple[int, int]) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from dreamavoid_gym.data.readers.parquet import Rows, read_numbers
 from dreamavoid_gym.data.readers.recording import Images, Recording
 from dreamavoid_gym.data.readers.video import Clip
 
+_MOST_THREADS = 4
 _SUCCESS_COLUMNS = ("next.success", "success", "is_success", "is_episode_successful")
 
 
@@ -30,6 +32,10 @@ class LeRobotRecording(Recording):
     sources: dict[str, Clip | str]  # Each camera's video, or its column of images.
     video_fps: float  # The dataset's own rate, whatever --fps says.
     sparse: bool
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, *(source.path for source in self.sources.values() if isinstance(source, Clip))]
 
     @property
     def frame_steps(self) -> np.ndarray:
@@ -46,7 +52,8 @@ class LeRobotRecording(Recording):
         source = self.sources[camera]
         if isinstance(source, Clip):
             times = self.rows.numbers("timestamp")[:, 0]
-            yield from source.images(steps, times, self.video_fps, f"episode {self.index}")
+            threads = min(max((os.cpu_count() or 1) // len(self.cameras), 1), _MOST_THREADS)  # Cameras run at once.
+            yield from source.images(steps, times, self.video_fps, threads, f"episode {self.index}")
             return
         wanted = set(steps.tolist())
         for step, cell in enumerate(self.rows.cells(source)):

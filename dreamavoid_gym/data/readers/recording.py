@@ -1,9 +1,12 @@
 """One episode of any format, read from its files on demand."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -81,13 +84,15 @@ class Recording:
         steps = self._steps(steps)
         if (np.diff(steps) <= 0).any():
             raise DatasetError(f"{self.where}: a stream's steps must rise; `frames` takes them in any order.")
+        parts = [steps[start : start + batch] for start in range(0, len(steps), batch)]
         with ExitStack() as stack, blaming(self.where):
-            images = {name: stack.enter_context(closing(self._images(name, steps))) for name in self._names(cameras)}
-            threads = stack.enter_context(ThreadPoolExecutor(len(images) or 1))  # Decoders release the interpreter.
-            for start in range(0, len(steps), batch):
-                part = steps[start : start + batch]
-                clips = {name: threads.submit(self._clip, name, part, source) for name, source in images.items()}
-                yield part, {name: clip.result() for name, clip in clips.items()}
+            clips = {}
+            for name in self._names(cameras):
+                images = stack.enter_context(closing(self._images(name, steps)))
+                thread = stack.enter_context(ThreadPoolExecutor(1))  # Decoders release the interpreter.
+                clips[name] = _OneAhead(thread, [partial(self._clip, name, part, images) for part in parts])
+            for part in parts:
+                yield part, {name: coming.take() for name, coming in clips.items()}
 
     def episode(self) -> Episode | None:
         """Return the simulator's labels and the policy's plans, without images. Only our own rollouts have them."""
@@ -135,3 +140,15 @@ class Recording:
         if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
             raise DatasetError(f"{self.where}: {len(bad)} of its {kind} hold NaN or infinity, from step {bad[0]}.")
         return rows
+
+
+class _OneAhead:
+    """The results of jobs that a thread runs in order, starting at once and staying one job ahead of the reader."""
+
+    def __init__(self, thread: ThreadPoolExecutor, jobs: list[Callable[[], np.ndarray]]) -> None:
+        self._waiting = map(thread.submit, jobs)
+        self._running = deque(islice(self._waiting, 1))
+
+    def take(self) -> np.ndarray:
+        self._running.extend(islice(self._waiting, 1))
+        return self._running.popleft().result()

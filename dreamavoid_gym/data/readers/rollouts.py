@@ -20,7 +20,7 @@ _RIGS: dict[str, tuple[float, str | None]] = {
     "DreamAvoid/Libero-v0": (20, None),
     "DreamAvoid/RoboTwin-v0": (17, None),
 }
-_RECORDS = ("collection.json", "collection.json", "training.json", "run.json")
+_RECORDS = ("collection.json", "training.json", "run.json")
 _RECORD_DEPTH = 4  # RUN/recordings/TASK/METHOD/SEED.npz
 
 
@@ -63,7 +63,8 @@ class Rollout(Recording):
 
 
 def read_rollout(path: Path, index: int, found: Findings) -> None:
-    with path.open("rb") as file, np.load(file) as stored:
+    where = f"{path}, episode {index}"
+    with blaming(where), path.open("rb") as file, np.load(file) as stored:
         if "format" not in stored or "actions" not in stored:
             found.note(f"{path} is not a DreamAvoid episode, and is not read.")
             return
@@ -72,7 +73,7 @@ def read_rollout(path: Path, index: int, found: Findings) -> None:
         success, instruction = bool(stored["success"]), stored["instruction"].item()
         shapes = {key: _header(stored.zip.open(f"{key}.npy"))[0] for key in stored if not key.startswith("siblings/")}
     clips = {key.removeprefix("images/"): shape for key, shape in shapes.items() if key.startswith("images/")}
-    where, length = f"{path}, episode {index}", shapes["actions"][0]
+    length = shapes["actions"][0]
     fps, robot = _rig(path.parent)
     if not (fps := found.hints.fps or fps):
         raise DatasetError(f"{where}: no record in the folders above it gives its frame rate. Give --fps.")

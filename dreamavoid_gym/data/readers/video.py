@@ -24,7 +24,7 @@ class Clip:
     start: float = 0  # Seconds.
     seconds: float | None = None  # None if it has the file to itself.
 
-    def images(self, steps: np.ndarray, times: np.ndarray, fps: float, where: str) -> Images:
+    def images(self, steps: np.ndarray, times: np.ndarray, fps: float, threads: int, where: str) -> Images:
         """Yield the frame at `times[step]` for each step. One that is not there is an error, never its neighbour."""
         where = f"{self.path}, {where}"
         with blaming(where), av.open(str(self.path)) as container:
@@ -32,7 +32,7 @@ class Clip:
             codec = stream.codec_context
             codec.options = {"err_detect": "explode"}  # Otherwise H.264 paints over damage.
             codec.thread_type = "AUTO"
-            codec.thread_count = 0 if codec.width * codec.height > _PIXELS_WORTH_THREADS else 1
+            codec.thread_count = threads if codec.width * codec.height > _PIXELS_WORTH_THREADS else 1
             tick, rate = float(stream.time_base or 0), float(stream.average_rate or fps)
             seconds = stream.frames / rate if self.seconds is None else self.seconds
             if round(seconds * fps) > len(times) + SPARE_FRAMES:
