@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import cbook
+from matplotlib import get_data_path
 from PIL import Image
 from torch.utils.data import DataLoader
 
@@ -24,7 +24,7 @@ FPS, BATCH, TURNS = 30, 16, 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")
 VECTORS = ("observation.state", "action")
 CASES = {"small": ((96, 96), 6, 160), "large": ((480, 640), 2, 160)}  # Size, episodes and their length.
-MEMORY_CASE, MEMORY_EPISODES = ((64, 64), 1, 100), (100, 1000)
+MEMORY_CASE, MEMORY_EPISODES = ((64, 64), 1, 60), (100, 1000)
 
 
 def measure() -> dict[str, float]:
@@ -39,13 +39,13 @@ def measure() -> dict[str, float]:
 
 def record(root: Path, size: tuple[int, int], episodes: int, length: int) -> Path:
     """Have LeRobot write a dataset with its default encoder: a pan over a photograph, with a sensor's noise."""
-    features = {
+    features: dict[str, Any] = {
         key: {"dtype": "video", "shape": (*size, 3), "names": ["height", "width", "channels"]} for key in CAMERAS
     }
     features |= {key: {"dtype": "float32", "shape": (14,), "names": None} for key in VECTORS}
     dataset, rng = _lerobot().create("local/speed", FPS, features, root=root), np.random.default_rng(0)
-    with cbook.get_sample_data("grace_hopper.jpg") as file:
-        photograph = np.asarray(Image.open(file).resize((size[1] + length, size[0] + length)))
+    with Image.open(Path(get_data_path(), "sample_data/grace_hopper.jpg")) as original:
+        photograph = np.asarray(original.resize((size[1] + length, size[0] + length)))
     for _ in range(episodes):
         for step in range(length):
             view = photograph[step : step + size[0], step : step + size[1]] + rng.integers(-3, 4, (*size, 3))

@@ -18,6 +18,7 @@ __all__ = ["Dataset", "DatasetError", "Recording", "open_dataset"]
 
 _LONGEST_NAME = 160
 _SHARED = {"cameras": "cameras", "state_dim": "state size", "action_dim": "action size", "fps": "frame rate"}
+_REMEDIES = {"cameras": " --cameras can name those they share.", "fps": " If a file is wrong, give --fps."}
 
 logger = logging.getLogger("dreamavoid")
 
@@ -77,7 +78,7 @@ def misfits(recordings: Sequence[Recording]) -> Iterator[str]:
             if (its := getattr(recording, key)) != (theirs := getattr(usual, key)):
                 lacking = [name for name in usual.cameras if name not in recording.cameras and key == "cameras"]
                 lack = f"lacks the camera {', '.join(map(repr, lacking))}: it " if lacking else ""
-                yield f"{recording.where}: {lack}has {label} {its}, but {usual.where} has {theirs}."
+                yield f"{recording.where}: {lack}has {label} {its}, but {usual.where} has {theirs}.{_REMEDIES.get(key, '')}"
 
 
 def _refuse(problems: list[str]) -> None:

@@ -32,7 +32,7 @@ class VideoFile:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.frames = path, 0
         self._container = av.open(str(path), "w", format="mp4")
-        self._stream = self._container.add_stream("h264", Fraction(fps).limit_denominator(10_000), _ENCODER)
+        self._stream = self._container.add_stream("h264", Fraction(fps).limit_denominator(10_000), options=_ENCODER)
         codec = self._stream.codec_context
         codec.height, codec.width, codec.pix_fmt = *size, pixel_format(size)
 

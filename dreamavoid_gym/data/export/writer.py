@@ -58,17 +58,18 @@ class _Export:
         self.videos = [] if lossless else list(self.sizes)
         self.entries, self.tasks, self.rows = list[Entry](), dict[str, int](), 0
         self._open, self._opened = dict[str, Any](), Counter[str]()
-        self._numbers, self._colours = defaultdict(list), Counter[str]()
+        self._numbers: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._colours = {key: np.zeros((3, 256), int) for key in self.sizes}
 
     def add(self, recording: Recording) -> None:
         task = self.tasks.setdefault(recording.instruction, len(self.tasks))
         columns = numbers_of(recording, len(self.entries), self.rows, task)
         columns = {key: values for key, values in columns.items() if key in self.features}
-        entry = {"episode_index": len(self.entries), "tasks": [recording.instruction], "length": recording.length}
-        entry |= {"success": recording.success, "source": recording.name}
+        entry: Entry = {"episode_index": len(self.entries), "tasks": [recording.instruction]}
+        entry |= {"length": recording.length, "success": recording.success, "source": recording.name}
         entry |= {"dataset_from_index": self.rows, "dataset_to_index": self.rows + recording.length}
         entry |= self._make_room(recording.length)
-        pictures, colours = defaultdict(list), dict.fromkeys(self.sizes, 0)
+        pictures, colours = defaultdict(list), {key: np.zeros((3, 256), int) for key in self.sizes}
         for key, image in _every_image(recording):
             colours[key] += statistics.histogram(image)
             self._open[key].add(image) if self.videos else pictures[key].append(png(image))
@@ -77,13 +78,14 @@ class _Export:
         entry["stats"] |= {key: statistics.of_images(counts, recording.length) for key, counts in colours.items()}
         for key, values in columns.items():
             self._numbers[key].append(values)
-        self._colours.update(colours)
+        for key, counts in colours.items():
+            self._colours[key] += counts
         self.entries.append(entry)
         self.rows += recording.length
 
     def summaries(self) -> dict[str, Any]:
         episodes = len(self.entries)
-        info = {"codebase_version": self.version, "robot_type": self.dataset.robot, "fps": rate_of(self.dataset)}
+        info: Entry = {"codebase_version": self.version, "robot_type": self.dataset.robot, "fps": rate_of(self.dataset)}
         info |= {"total_episodes": episodes, "total_frames": self.rows, "total_tasks": len(self.tasks)}
         info |= {"chunks_size": FILES_PER_CHUNK, **self.layout.info(episodes, len(self.videos))}
         info |= {"splits": {"train": f"0:{episodes}"}, "data_path": self.layout.data_path}

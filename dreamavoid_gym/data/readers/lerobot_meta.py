@@ -82,7 +82,7 @@ class Meta:
         return ()
 
     def names(self, keys: tuple[str, ...], width: int) -> tuple[str, ...] | None:
-        names = []
+        names: list[Any] = []
         for key in keys:
             listed = self.features[key].get("names") or []
             names += next(iter(listed.values())) if isinstance(listed, dict) else listed  # {"motors": [...]}

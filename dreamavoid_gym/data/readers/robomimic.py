@@ -38,8 +38,9 @@ def read_robomimic(data: h5py.Group, path: Path, found: Findings) -> None:
                 raise DatasetError(f"{where}: has no observations. robomimic's dataset_states_to_obs.py adds them.")
             libero = any(key in demo["obs"] for key in ("ee_states", *_LIBERO_CAMERAS))
             kind, layout = (LiberoRecording, _libero) if libero else (RobomimicRecording, _robomimic)
-            facts = {"name": f"{path.stem}-{key}", "fps": fps, "success": _success(demo, where), "action": "actions"}
-            found.recordings.append(kind.describe(demo, path, index, found, **facts, **layout(demo, path, where)))
+            facts = layout(demo, path, where)
+            facts |= {"name": f"{path.stem}-{key}", "success": _success(demo, where)}
+            found.recordings.append(kind.describe(demo, path, index, found, action="actions", fps=fps, **facts))
 
 
 def _libero(demo: h5py.Group, path: Path, where: str) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class Clip:
                     container.seek(round(wanted / tick), stream=stream)
                     frames = _decoded(container)
                 while now < wanted - tolerance and (frame := next(frames, None)):
-                    now = frame.time
+                    now = (frame.pts or 0) * tick
                 if frame is None or abs(now - wanted) > tolerance or now > end - tolerance:
                     raise DatasetError(f"{where}: has no frame for step {step} of {len(times)}; it may be cut short.")
                 yield converter.reformat(frame, format="rgb24").to_ndarray()
