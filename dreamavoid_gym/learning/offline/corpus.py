@@ -40,7 +40,13 @@ class Corpus:
     @classmethod
     def open(cls, source: Recordings, recipe: Recipe, seed: int) -> "Corpus":
         live = source.live_names()
-        dataset = open_dataset(*source.data, fps=source.fps, robot=source.robot, cameras=list(live) or None)
+        dataset = open_dataset(
+            *source.data,
+            fps=source.fps,
+            robot=source.robot,
+            cameras=list(live) or None,
+            swap_colours=source.swap_colours,
+        )
         live = live or {name: name for name in dataset.cameras}
         if not (live and live.keys() <= dataset.cameras.keys()):
             raise DreamAvoidError(f"Training needs {list(live) or 'a camera'}, but there are {list(dataset.cameras)}.")
@@ -48,7 +54,7 @@ class Corpus:
             raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
         interface = _interface(dataset, live, recipe)
         pairs = zip(dataset, labels_for(dataset, source.labels), strict=True)
-        takes = [Take(recording, labels, _version(recording)) for recording, labels in pairs]
+        takes = [Take(recording, labels, _version(recording, source)) for recording, labels in pairs]
         held = _held_out(takes, source.held_out, seed)
         parts = [take for take in takes if take not in held], [take for take in takes if take in held]
         return cls(dataset, interface, list(live), *parts)
@@ -78,10 +84,10 @@ def key(*parts: object) -> str:
     return total.hexdigest()[:20]
 
 
-def _version(recording: Recording) -> str:
+def _version(recording: Recording, source: Recordings) -> str:
     # Not the images themselves, or a resumed run would have to decode them all again.
     files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
-    return key(recording.name, recording.states(), recording.actions(), files)
+    return key(recording.name, recording.states(), recording.actions(), files, source.swap_colours)
 
 
 def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interface:

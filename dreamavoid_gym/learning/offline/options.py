@@ -20,12 +20,14 @@ class Recordings:
     """The --out of `dreamavoid annotate`. By default, labels come from the robot's motion, time and outcome."""
     cache: Path | None = None
     """Where features are kept, by default OUT/cache. Several runs may share one."""
-    cameras: tuple[str, ...] = ()
-    """The cameras to use, each as NAME or, if the robot will call it otherwise, RECORDED=LIVE. By default, all."""
+    cameras: str = ""
+    """Those to use, joined by commas: NAME or, if the robot calls it otherwise, RECORDED=LIVE. By default, all."""
     fps: float | None = None
     """The control rate, where the files do not say."""
     robot: str | None = None
     """piperx, if the files do not say so, to use its kinematics."""
+    swap_colours: bool = False
+    """Exchange red and blue in HDF5 frames."""
     held_out: float = 0.15
     """The share of the successes, and of the failures, on which the result is judged and not trained."""
     dream_episodes: int = 200
@@ -37,11 +39,15 @@ class Recordings:
         if self.dream_episodes < 1:
             raise DreamAvoidError(f"--dream-episodes must be at least 1, not {self.dream_episodes}.")
         names = self.live_names()
-        if not (all(map(all, names.items())) and len(set(names.values())) == len(self.cameras)):
+        if not (all(map(all, names.items())) and len(set(names.values())) == len(self._cameras)):
             raise DreamAvoidError(f"--cameras names each camera once, as NAME or RECORDED=LIVE, not {self.cameras}.")
 
     def live_names(self) -> dict[str, str]:
-        return {entry.partition("=")[0]: entry.split("=", 1)[-1] for entry in self.cameras}
+        return {entry.partition("=")[0].strip(): entry.split("=", 1)[-1].strip() for entry in self._cameras}
+
+    @property
+    def _cameras(self) -> list[str]:
+        return list(filter(str.strip, self.cameras.split(",")))
 
 
 def changed(flags: Any) -> list[str]:

@@ -110,7 +110,7 @@ def test_changed_images_or_labels_are_neither_resumed_nor_served_from_the_cache(
 
 
 def test_a_camera_is_renamed_for_the_robot_and_a_misfit_says_how_to_mend_it(few, tmp_path, landing):
-    checkpoint = train(few, tmp_path / "out", replace(TINY, replan=6), cameras=("top=front",))
+    checkpoint = train(few, tmp_path / "out", replace(TINY, replan=6), cameras="top=front")
     policy, (observation, _) = DreamAvoidWrapper(toys.still_pilot, checkpoint, method="base"), landing.reset(seed=0)
     with pytest.raises(DreamAvoidError, match=r"'front'.*'top'.*--cameras RECORDED=LIVE"):
         policy(observation)
@@ -127,7 +127,7 @@ def test_a_camera_is_renamed_for_the_robot_and_a_misfit_says_how_to_mend_it(few,
         (["--data=x", "--rollouts=3"], "with --env takes --rollouts"),
         (["--data=x", "--policy=python:a.b"], "with --env takes --policy"),
         (["--data=x", "--held-out=0"], "--held-out must be"),
-        (["--data=x", "--cameras", "a=c", "b=c"], "each camera once"),
+        (["--data=x", "--cameras=a=c,b=c"], "each camera once"),
     ],
 )
 def test_flags_that_do_not_fit_are_refused(flags, message, tmp_path, capsys):
