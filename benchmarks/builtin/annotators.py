@@ -79,7 +79,7 @@ def score(onsets: np.ndarray, contacts: np.ndarray, truths: np.ndarray) -> dict[
     """All are (episodes, stages). A contact without an onset is a miss, and so is an onset without a contact."""
     stages = max(onsets.shape[1], truths.shape[1])
     onsets, contacts, truths = (
-        np.pad(times, ((0, 0), (0, stages - times.shape[1])), constant_values=np.inf)
+        np.pad(times.astype(float), ((0, 0), (0, stages - times.shape[1])), constant_values=np.inf)
         for times in (onsets, contacts, truths)
     )
     both = np.isfinite(onsets) & np.isfinite(truths)

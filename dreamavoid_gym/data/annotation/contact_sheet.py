@@ -38,14 +38,13 @@ def write_contact_sheet(folder: Path, dataset: Sequence[Recording], labels: Sequ
 
 
 def unusual_first(dataset: Sequence[Recording], labels: Sequence[Labels]) -> list[int]:
-    """Order by how far a contact lies from where it does in episodes of the same outcome. A missing one is farthest."""
+    """Take successes and failures in turn, each by how far a contact lies from its usual place, or is missing."""
     shares = np.array([own.contacts / each.length for each, own in zip(dataset, labels, strict=True)]).clip(max=2)
-    successes, oddness = np.array([own.success for own in labels]), np.zeros(len(labels))
-    for alike in (successes, ~successes):
-        if alike.any():
-            oddness[alike] = abs(shares[alike] - np.median(shares[alike], axis=0)).max(axis=1)
-    oddness[~successes] = oddness[~successes].clip(max=0.5)  # A failure may well stop short of a stage.
-    return np.argsort(-oddness, kind="stable").tolist()
+    successes, ranks = np.array([own.success for own in labels]), np.zeros(len(labels))
+    for alike in filter(np.any, (successes, ~successes)):
+        oddness = abs(shares[alike] - np.median(shares[alike], axis=0)).max(axis=1)
+        ranks[alike] = np.argsort(-oddness, kind="stable").argsort()
+    return np.lexsort((~successes, ranks)).tolist()
 
 
 def _episode(recording: Recording, labels: Labels) -> dict[str, Any]:
