@@ -65,7 +65,8 @@ class Annotators(WorkerFlags):
         watched = self.onsets != "signals"
         folder, period = (self.out / "filmed" / task, 3) if watched else (self.out / "unfilmed" / task, 10**6)
         request = Request(self.onsets, stages=STAGES[task] if watched else (), overwrite=True, sheet_episodes=0)
-        for kind, actor in [("demonstrations", demonstrator), ("rollouts", policy_alone)][: 1 + self.rollouts]:
+        for kind in ("demonstrations", "rollouts")[: 1 + self.rollouts]:
+            actor = policy_alone if kind == "rollouts" else demonstrator
             collector = Collector(setup, actor, folder / kind, period, frozenset([0]))
             played = open_dataset(*collector.collect(evaluation_seeds(self.seed, self.episodes), self.pool), fps=FPS)
             if recordings := [each for each in played if each.success or kind == "rollouts"]:

@@ -103,7 +103,7 @@ def _retry_after(error: Any) -> str | None:
     try:
         return next(str(detail["retryDelay"]) for detail in error.details["error"]["details"] if "retryDelay" in detail)
     except (LookupError, TypeError, StopIteration):
-        return error.response.headers.get("retry-after")
+        return getattr(error.response, "headers", {}).get("retry-after")
 
 
 def _mp4(clip: Clip) -> bytes:

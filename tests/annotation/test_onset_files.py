@@ -25,6 +25,7 @@ def read(tmp_path):
     [
         "episode,onset,contact\n0,15,45\n2,30,60",
         "\ufeffPlug task\r\n\r\nEpisode;Onset (s);Contact (s);Notes\r\n0;0,5;1,5;fine\r\n;;;\r\n2,0;1;2;\r\n",
+        "episode,onset_frame\n0.000e+00,1.500000e+01\n2.000e+00,3.000000e+01\n",
         "episode_index\tt_crit\n0\t15.0\n2\t30.0\n",
         "episode,contact_seconds\nepisode_0.hdf5,00:01.500\nLAB-2,0:00:02\n",
         "episode,stage,onset,contact\nepisode_000000,1,0.5 s,1.5s\nEpisode 2,Stage 1,0:01,0:02\n",

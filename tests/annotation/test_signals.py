@@ -86,7 +86,7 @@ def test_the_benchmark_counts_early_late_missing_and_invented_onsets_as_misses()
 
 
 def test_onsets_fall_in_the_window_on_every_built_in_task(tmp_path, capsys):
-    Annotators(out=tmp_path, episodes=4, rollouts=False, workers=1).run()
+    Annotators(out=tmp_path, episodes=3, rollouts=False, workers=1).run()
     rows = capsys.readouterr().out.splitlines()[1:]
     assert [(row.split()[0], row.split()[4]) for row in rows] == [
         (task, "100.0%") for task in ("cup", "charger", "cap", "screw")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dreamavoid_gym.data.annotation.store import Outcome
@@ -14,6 +15,7 @@ from dreamavoid_gym.reporting.trials import read_outcome
 FROM_FILE = "file "
 EPISODE_COLUMNS = ("episode", "episode_index", "episode index", "episode_id", "episode id")
 _NUMBERED = re.compile(r"(?:(?:episode|demo|ep)[ _-]?)?\+?(\d{1,20})(?:[.,]0{1,2})?", re.ASCII)
+_EXPONENT = re.compile(r"\d(?:\.\d*)?[eE][+-]\d{1,2}", re.ASCII)
 
 
 class Episodes:
@@ -58,10 +60,16 @@ def read_episode_sheet(path: Path, columns: Collection[str]) -> tuple[Row, Itera
     for name in EPISODE_COLUMNS:
         lines = read_sheet(path, (name,), columns)
         try:
-            return next(lines), lines
+            return next(lines), map(_without_exponents, lines)
         except DreamAvoidError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _without_exponents(line: Row) -> Row:
+    """`np.savetxt` writes 40 as 4.000000000000000000e+01."""
+    plain = {name: f"{float(cell):.15g}" for name, cell in line.cells.items() if _EXPONENT.fullmatch(cell)}
+    return replace(line, cells=line.cells | plain)
 
 
 def read_outcomes(path: Path, recordings: Sequence[Recording]) -> dict[int, Outcome]:

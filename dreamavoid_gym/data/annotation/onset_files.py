@@ -13,6 +13,7 @@ from dreamavoid_gym.data.annotation.onset_json import json_marks
 from dreamavoid_gym.data.annotation.onset_sheet import Mark, sheet_marks
 from dreamavoid_gym.data.dataset import Recording
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.reporting.sheet import quoted
 
 _MOST_STAGES = 32
 _NUMBERED = re.compile(r"(?:stage ?)?\+?(\d{1,9})(?:[.,]0{1,2})?", re.ASCII)
@@ -31,6 +32,12 @@ def read_onsets(path: Path, recordings: Sequence[Recording], lead_seconds: float
             raise DreamAvoidError(
                 f"{path}, {mark.place}: this episode and stage are already at {first.place}. "
                 "Keep one, or tell them apart in a stage column."
+            )
+    for row, own in grouped.items():
+        if len(own) < stages and recordings[row].success is not False:
+            raise DreamAvoidError(
+                f"{path}, {next(iter(own.values())).place}: {recordings[row].name} has {len(own)} of the {stages} "
+                f"stages (the file names {', '.join(map(quoted, numbers))}). Add the rest, blank if not reached."
             )
     return {row: _times(path, recordings[row], own, stages, lead_seconds) for row, own in grouped.items()}
 
@@ -56,10 +63,6 @@ def _stage_numbers(path: Path, marks: Sequence[Mark]) -> dict[str, int]:
 
 def _times(path: Path, recording: Recording, marks: dict[int, Mark], stages: int, lead_seconds: float) -> Times:
     where = f"{path}, {' and '.join(mark.place for mark in marks.values())} ({recording.name})"
-    if len(marks) < stages and recording.success is not False:
-        raise DreamAvoidError(
-            f"{where}: it has {len(marks)} of the {stages} stages. Add the rest, with blank times if not reached."
-        )
     onsets, contacts = np.full((2, stages), np.inf)
     for stage, mark in marks.items():
         onsets[stage], contacts[stage] = np.round(mark.onset), np.round(mark.contact)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,7 @@ def sheet_marks(path: Path, recordings: Sequence[Recording]) -> list[Mark]:
         Mark(
             f"line {line.line}",
             row,
-            line.cells.get("stage", "").casefold(),
+            unicodedata.normalize("NFKC", line.cells.get("stage", "")).casefold().removesuffix("."),
             *(_frame(line, columns.get(kind), recordings[row].fps) for kind in ("onset", "contact")),
         )
         for line, row in lines
@@ -84,7 +85,11 @@ def _frame(line: Row, column: str | None, fps: float) -> float:
     if column is None or line.cells[column].casefold() in _NEVER:
         return math.inf
     if TIME_COLUMNS[column][1] != "seconds" and not _has_unit(line.cells[column]):
-        return read_whole_number(line, column)
+        try:
+            return read_whole_number(line, column)
+        except DreamAvoidError:
+            fix = f"Write a whole frame, such as 40 or 1200, or call the column {TIME_COLUMNS[column][0]}_seconds."
+            raise line.bad_cell(column, fix) from None
     try:
         return read_seconds(line.cells[column]) * fps
     except ValueError:

@@ -115,7 +115,10 @@ def _arrival(recording: Recording, since: float) -> int:
     poses = (states if states.shape[1] else recording.actions()).astype(float)
     poses = uniform_filter1d(poses, max(round(_SMOOTHING * recording.fps), 1), axis=0, mode="nearest")
     away, start = np.linalg.norm(poses - poses[0], axis=1), int(since)
+    near = _ARRIVED * away.max()
     if away[-1] < _HOME * away.max():
-        return start + int((away[start:] >= away[start:].max() - _ARRIVED * away.max()).argmax())
-    moving = np.flatnonzero(np.linalg.norm(poses - poses[-1], axis=1) > _ARRIVED * away.max())
+        back = away[start:][::-1]  # Followed backwards, the way home rises until the turn.
+        past_the_turn = np.append(np.maximum.accumulate(back) - back > near, True).argmax()
+        poses = poses[: len(poses) - back[:past_the_turn].argmax()]
+    moving = np.flatnonzero(np.linalg.norm(poses - poses[-1], axis=1) > near)
     return max(int(moving[-1]) + 1, start) if len(moving) else recording.length

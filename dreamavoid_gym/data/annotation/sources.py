@@ -70,17 +70,21 @@ def progress_source(recordings: Sequence[Recording], request: Request, patience:
         robometer = Robometer(spec.partition(":")[2], patience)
         for recording in recordings:
             check_scorable(recording)
-        return Source(settings={"instruction": request.instruction}, model=ROBOMETER, ask=robometer)
+        return Source(settings=_shown(recordings, request), model=ROBOMETER, ask=robometer)
     if not Path(spec).is_dir():
         raise DreamAvoidError("--progress must be time, simulator, robometer:URL or a folder that exists.")
     return Source(read_score_files(Path(spec), recordings))
+
+
+def _shown(recordings: Sequence[Recording], request: Request) -> dict[str, Any]:
+    return {"cameras": sorted(recordings[0].cameras), "instruction": request.instruction}
 
 
 def _watcher(recordings: Sequence[Recording], spec: str, request: Request, patience: Patience) -> Source:
     for recording in recordings:
         check_watchable(recording)
     vlm, stages = load_vlm(spec, patience), list(request.stages or [watching.DEFAULT_STAGE])
-    settings: dict[str, Any] = {"stages": stages, "instruction": request.instruction}
+    settings: dict[str, Any] = _shown(recordings, request) | {"stages": stages}
     if isinstance(vlm, Gemini):
         settings["fps"] = request.video_fps or watching.GEMINI_FPS
         ask = partial(watching.ask_gemini, vlm, stages, settings["fps"])
