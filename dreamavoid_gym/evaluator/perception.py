@@ -75,7 +75,7 @@ class PerceivingEvaluator(Model):
     scores_are_chances = True
 
     def __init__(
-        self, interface: Interface, feature_size: int, geometry_size: int, judges: int, tool_space: bool = False
+        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
     ) -> None:
         sizes = {"feature_size": feature_size, "geometry_size": geometry_size, "judges": judges}
         super().__init__(interface, **sizes, tool_space=tool_space)

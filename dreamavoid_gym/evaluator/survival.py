@@ -6,6 +6,8 @@ chances that stretch k goes on, ends in success, and leads to success later:
     P(success) = Σₖ sₖ·Π_{j<k} cⱼ + v_last·Πₖ cₖ
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pad
@@ -18,10 +20,13 @@ GOES_ON, FAILS, SUCCEEDS = range(3)
 
 
 class SurvivalEvaluator(PerceivingEvaluator):
+    """With `memory`, a judge also sees the extremes of the path so far: a grip taken too high slips only later."""
+
     def __init__(
-        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
+        self, interface: Interface, feature_size: int, geometry_size: int, memory: bool = False, **options: Any
     ) -> None:
-        super().__init__(interface, feature_size, geometry_size, judges, tool_space)
+        super().__init__(interface, feature_size, geometry_size, **options)
+        self.config["memory"] = memory
         frames, bins = min(interface.replan, PATH_FRAMES), self.motion.bins
         self.focus = Focus(geometry_size)
         self.lag = nn.Linear(bins, frames, bias=False)  # How the robot follows its commands through a chunk.
@@ -32,7 +37,7 @@ class SurvivalEvaluator(PerceivingEvaluator):
             at_once = interpolate(torch.eye(bins)[None], frames, mode="linear")[0].T
             self.lag.weight.copy_(at_once if interface.absolute_actions else at_once.cumsum(dim=0))
             self.change.get_parameter("6.weight").mul_(0.1)
-        self.judges = Ensemble(judges, 2 * geometry_size, 64, 64, 4)
+        self.judges = Ensemble(self.config["judges"], (4 if memory else 2) * geometry_size, 64, 64, 4)
 
     def dream(self, geometry: Tensor, motion: Tensor) -> Tensor:
         """Return the path of the geometry under a chunk, (batch, frames, geometry_size).
@@ -49,7 +54,8 @@ class SurvivalEvaluator(PerceivingEvaluator):
     def judge(self, geometry: Tensor, path: Tensor) -> tuple[Tensor, Tensor]:
         """Return logits of how each stretch ends, (batch, frames, judges, 3), and of success after it."""
         points = self.focus(torch.cat([geometry[:, None], path], dim=1))
-        verdicts = self.judges(torch.cat([points[:, 1:], points.diff(dim=1)], dim=2))
+        extremes = [points.cummin(dim=1).values, points.cummax(dim=1).values] if self.config["memory"] else []
+        verdicts = self.judges(torch.cat([points[:, 1:], points.diff(dim=1), *(one[:, 1:] for one in extremes)], dim=2))
         return verdicts[..., :3], verdicts[..., 3]
 
     def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:
@@ -63,12 +69,10 @@ class SurvivalEvaluator(PerceivingEvaluator):
 class DreamlessEvaluator(PerceivingEvaluator):
     """The control `no-dream`: the same perception, and judges that see the chunk in place of its dream."""
 
-    def __init__(
-        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
-    ) -> None:
-        super().__init__(interface, feature_size, geometry_size, judges, tool_space)
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, **options: Any) -> None:
+        super().__init__(interface, feature_size, geometry_size, **options)
         self.focus = Focus(geometry_size)
-        self.judges = Ensemble(judges, 2 * geometry_size + self.motion.size, 96, 96, 1)
+        self.judges = Ensemble(self.config["judges"], 2 * geometry_size + self.motion.size, 96, 96, 1)
 
     def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:
         return self.judges(torch.cat([geometry, self.focus(geometry), motion], dim=1))[..., 0]

@@ -78,7 +78,7 @@ def train_dream_and_judges(
 def train_dreamless(
     trainer: Trainer, frames: Frames, decisions: Decisions, eyes: SurvivalEvaluator, steps: int
 ) -> DreamlessEvaluator:
-    evaluator = DreamlessEvaluator(eyes.interface, **eyes.config)
+    evaluator = DreamlessEvaluator(eyes.interface, **{key: one for key, one in eyes.config.items() if key != "memory"})
     evaluator.perception, evaluator.focus = eyes.perception, eyes.focus
     cases = _Cases.of(evaluator, eyes, frames, decisions.where(decisions.success.isfinite()))
 
