@@ -49,7 +49,7 @@ class DinoEncoder(Model):
         for images in stack_views(clips, self.config["side"]).flatten(0, 1).split(16):
             pixels = ((images / 255 - _IMAGENET_MEAN) / _IMAGENET_STD).permute(0, 3, 1, 2)
             tokens.append(self._backbone[0](pixel_values=pixels.to(self._device)).pooler_output.cpu())
-        return torch.cat(tokens).float().reshape(-1, self.size)
+        return torch.cat(tokens).reshape(-1, self.size)
 
     @property
     def vision(self) -> nn.Module:

@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from dreamavoid_gym.learning.offline.options import Recordings
 from dreamavoid_gym.learning.probe import are_targets
 from dreamavoid_gym.learning.recipe import Recipe
 
-Item = TypeVar("Item")
-
 REPLAN_SECONDS = 0.8
 EXAMPLES = 100  # Episodes that are enough for a statistic.
 
@@ -27,6 +24,14 @@ class Take:
     recording: Recording
     labels: Labels
     version: str  # It changes with the recording's numbers and files.
+    lot: str  # Drawn from its numbers and the seed, so adding episodes hardly changes which others are picked.
+
+    @classmethod
+    def of(cls, recording: Recording, labels: Labels, source: Recordings, seed: int) -> "Take":
+        # Not the images themselves, or a resumed run would have to decode them all again.
+        files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
+        numbers = key(recording.states(), recording.actions())
+        return cls(recording, labels, key(recording.name, numbers, files, source.swap_colours), key(numbers, seed))
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,8 @@ class Corpus:
             raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
         interface = _interface(dataset, live, recipe)
         pairs = zip(dataset, labels_for(dataset, source.labels), strict=True)
-        takes = [Take(recording, labels, _version(recording, source)) for recording, labels in pairs]
-        held = _held_out(takes, source.held_out, seed)
+        takes = [Take.of(recording, labels, source, seed) for recording, labels in pairs]
+        held = _held_out(takes, source.held_out)
         parts = [take for take in takes if take not in held], [take for take in takes if take in held]
         return cls(dataset, interface, list(live), *parts)
 
@@ -73,8 +78,12 @@ def successes(takes: Sequence[Take]) -> list[Take]:
     return [take for take in takes if take.labels.success]
 
 
-def spread(items: Sequence[Item], most: int = EXAMPLES) -> list[Item]:
-    return [items[row] for row in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int).tolist()]
+def failures(takes: Sequence[Take]) -> list[Take]:
+    return [take for take in takes if not take.labels.success]
+
+
+def by_lot(takes: Sequence[Take]) -> list[Take]:
+    return sorted(takes, key=lambda take: take.lot)
 
 
 def key(*parts: object) -> str:
@@ -84,20 +93,13 @@ def key(*parts: object) -> str:
     return total.hexdigest()[:20]
 
 
-def _version(recording: Recording, source: Recordings) -> str:
-    # Not the images themselves, or a resumed run would have to decode them all again.
-    files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
-    return key(recording.name, recording.states(), recording.actions(), files, source.swap_colours)
-
-
 def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interface:
     replan = recipe.replan or max(round(REPLAN_SECONDS * dataset.fps), 1)
     if replan % (recipe.trigger_stride or replan):
         raise DreamAvoidError(f"--replan ({replan}) must be a multiple of --trigger-stride ({recipe.trigger_stride}).")
-    examples = spread(dataset)
-    absolute = are_targets(
-        *(np.concatenate(rows) for rows in zip(*((r.states(), r.actions()) for r in examples), strict=True))
-    )
+    examples = [dataset[row] for row in range(0, len(dataset), math.ceil(len(dataset) / EXAMPLES))]
+    states = np.concatenate([recording.states() for recording in examples])
+    absolute = are_targets(states, np.concatenate([recording.actions() for recording in examples]))
     # The robot's limits are not recorded, so a search stays within what it has been told before.
     ranges = np.array([np.percentile(recording.actions(), [0, 100], axis=0) for recording in dataset])
     low, high = ranges[:, 0].min(axis=0).tolist(), ranges[:, 1].max(axis=0).tolist()
@@ -105,12 +107,8 @@ def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interf
     return Interface(cameras, dataset.state_dim, low, high, ANY_HORIZON, replan, absolute)
 
 
-def _held_out(takes: list[Take], share: float, seed: int) -> set[Take]:
-    won, lost = successes(takes), [take for take in takes if not take.labels.success]
-    if len(won) < 2:
+def _held_out(takes: list[Take], share: float) -> set[Take]:
+    if len(won := successes(takes)) < 2:
         raise DreamAvoidError(f"Training needs at least two successful episodes; {len(won)} of {len(takes)} are.")
-    rng, held = np.random.default_rng(seed), set[Take]()
-    for alike in (won, lost):
-        count = min(math.ceil(share * len(alike)), len(alike) // 2)
-        held |= {alike[row] for row in rng.permutation(len(alike))[:count]}
-    return held
+    kinds = by_lot(won), by_lot(failures(takes))
+    return {take for alike in kinds for take in alike[::-1][: min(math.ceil(share * len(alike)), len(alike) // 2)]}

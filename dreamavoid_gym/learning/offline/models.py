@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.fit import Trainer
 from dreamavoid_gym.learning.imitation import Examples, train_small_encoder
-from dreamavoid_gym.learning.offline.corpus import Corpus, spread, successes
+from dreamavoid_gym.learning.offline.corpus import EXAMPLES, Corpus, by_lot, successes
 from dreamavoid_gym.learning.offline.episodes import as_episode
 from dreamavoid_gym.learning.offline.study import Study
 from dreamavoid_gym.learning.recipe import Recipe
@@ -55,7 +55,7 @@ def _perceiving(trainer: Trainers, study: Study, recipe: Recipe) -> dict[str, Mo
     corpus, reader, own = study.corpus, study.reader, trainer("dreamavoid")
     frames, decisions = study.for_perception(corpus.training)
     evaluator = SurvivalEvaluator(corpus.interface, 0, frames.geometry.shape[1], tool_space=reader.tool_space)
-    fit_units(evaluator, frames, reader, [study.viewed(take) for take in spread(successes(corpus.training))])
+    fit_units(evaluator, frames, reader, [study.viewed(take) for take in by_lot(successes(corpus.training))[:EXAMPLES]])
     train_perception_in_hindsight(own, evaluator, frames, recipe.perception_steps)
     train_dream_and_judges(own, evaluator, frames, decisions, recipe.evaluator_steps)
     models: dict[str, Model] = {"dreamavoid": evaluator}
@@ -66,7 +66,7 @@ def _perceiving(trainer: Trainers, study: Study, recipe: Recipe) -> dict[str, Mo
 
 def _examples(corpus: Corpus) -> Examples:
     rows = []
-    for take in spread(successes(corpus.training)):
+    for take in by_lot(successes(corpus.training))[:EXAMPLES]:
         period = math.ceil(take.recording.length / _EXAMPLES_PER_EPISODE)
         episode = as_episode(take, corpus.interface, 1, period, [0])
         steps = episode.plan_steps

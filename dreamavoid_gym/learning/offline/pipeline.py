@@ -19,7 +19,7 @@ from dreamavoid_gym.learning.fit import Trainer
 from dreamavoid_gym.learning.foundation import first_settings
 from dreamavoid_gym.learning.offline import held_out
 from dreamavoid_gym.learning.offline.cache import stock
-from dreamavoid_gym.learning.offline.corpus import Corpus, successes
+from dreamavoid_gym.learning.offline.corpus import Corpus, failures
 from dreamavoid_gym.learning.offline.models import Trainers, choose_encoder, train_models
 from dreamavoid_gym.learning.offline.options import ENV_ONLY, Recordings, changed, refuse_flags
 from dreamavoid_gym.learning.offline.study import Study
@@ -30,6 +30,7 @@ from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import learning_seeds
 from dreamavoid_gym.storage import write_models
 
+_RECORD = "training.json"
 _LONGEST_WAIT = timedelta(hours=24)  # For the process with the most left to encode.
 
 
@@ -56,6 +57,8 @@ def train_from_recordings(source: Recordings, out: Path, recipe: Recipe, seed: i
         if encoder:
             cache = source.cache or out / "cache"
             study = Study.plan(corpus, encoder, recipe, source.dream_episodes, cache, crew.mixed_precision)
+            if crew.is_main_process:  # An encoder's folder may have got other weights since a fit began.
+                claim_folder(out / _RECORD, {"features": study.features.folder.name})
             _encode(study, crew)
         crew.end_training()
         if not crew.is_main_process:
@@ -67,7 +70,7 @@ def train_from_recordings(source: Recordings, out: Path, recipe: Recipe, seed: i
 
 
 def _claim(out: Path, corpus: Corpus, source: Recordings, recipe: Recipe, seed: int) -> None:
-    record, interface, takes = out / "training.json", corpus.interface, corpus.training + corpus.held_out
+    record, interface, takes = out / _RECORD, corpus.interface, corpus.training + corpus.held_out
     taken = [name for name in (record.name, "checkpoint", "scratch") if (out / name).exists()]
     if taken and "data" not in read_record(record):
         raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which training writes. Choose another --out.")
@@ -80,7 +83,7 @@ def _claim(out: Path, corpus: Corpus, source: Recordings, recipe: Recipe, seed: 
         raise DreamAvoidError(f"{error} There, --cache {source.cache or out / 'cache'} reuses features.") from None
     drop_damaged(out / "scratch")
     print(
-        f"{len(takes)} episodes, {len(takes) - len(successes(takes))} of them failures. Cameras: "
+        f"{len(takes)} episodes, {len(failures(takes))} of them failures. Cameras: "
         f"{', '.join(interface.cameras)}. Actions are {'' if interface.absolute_actions else 'not '}targets for the "
         f"state, and {interface.replan} run from each chunk (--replan).",
         file=sys.stderr,

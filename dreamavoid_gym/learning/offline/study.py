@@ -14,7 +14,7 @@ from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.evaluator.world_model import dream_offsets
 from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.offline.cache import Shelf
-from dreamavoid_gym.learning.offline.corpus import Corpus, Take, key, spread, successes
+from dreamavoid_gym.learning.offline.corpus import Corpus, Take, by_lot, failures, key, successes
 from dreamavoid_gym.learning.offline.episodes import as_episode
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.tables import Tables, joined
@@ -53,12 +53,14 @@ class Study:
         )
         weights = (value.cpu().numpy() for value in encoder.vision.state_dict().values())
         maker = key(corpus.cameras, encoder.config.get("side"), precision, *weights)
-        features = Shelf(cache / f"features-{maker}", encoder, (encoder.size,), np.float32, {})
+        features = Shelf(
+            cache / f"features-{maker}", lambda clips: encoder(clips).float(), (encoder.size,), np.float32, {}
+        )
         shape = (len(corpus.cameras), VIEW_SIZE, VIEW_SIZE, 3)
         views = Shelf(cache / f"views-{key(corpus.cameras, shape)}", ViewsCNN.prepare, shape, np.uint8, {})
-        won, lost = successes(corpus.training), [take for take in corpus.training if not take.labels.success]
-        failures = spread(lost, dreams // 2)
-        study = cls(corpus, reader, spread(won, dreams - len(failures)) + failures, features, views)
+        won, lost = by_lot(successes(corpus.training)), by_lot(failures(corpus.training))
+        setbacks = lost[: dreams // 2]
+        study = cls(corpus, reader, won[: dreams - len(setbacks)] + setbacks, features, views)
         for take in takes:
             features.steps[take] = study._encoded(take).frame_steps
             if lost:  # Only `dreamavoid` reads views, and it needs failures.
@@ -96,12 +98,9 @@ class Study:
         parts, first_row = [], 0
         for take in takes:
             frames, decisions = self.reader.tables(episode_of(take), first_row)
-            parts.append(
-                (
-                    frames,
-                    decisions.where(frames.critical[decisions.frame - first_row]) if "views" in columns else decisions,
-                )
-            )
+            if "views" in columns:  # Only critical frames have them.
+                decisions = decisions.where(frames.critical[decisions.frame - first_row])
+            parts.append((frames, decisions))
             first_row += len(frames.step)
         frames, decisions = joined(parts)
         return replace(frames, **columns), decisions
