@@ -78,7 +78,8 @@ def misfits(recordings: Sequence[Recording]) -> Iterator[str]:
             if (its := getattr(recording, key)) != (theirs := getattr(usual, key)):
                 lacking = [name for name in usual.cameras if name not in recording.cameras and key == "cameras"]
                 lack = f"lacks the camera {', '.join(map(repr, lacking))}: it " if lacking else ""
-                yield f"{recording.where}: {lack}has {label} {its}, but {usual.where} has {theirs}.{_REMEDIES.get(key, '')}"
+                remedy = _REMEDIES.get(key, "")
+                yield f"{recording.where}: {lack}has {label} {its}, but {usual.where} has {theirs}.{remedy}"
 
 
 def _refuse(problems: list[str]) -> None:

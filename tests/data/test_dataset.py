@@ -2,6 +2,7 @@ import pickle
 import re
 import tracemalloc
 
+import manual
 import numpy as np
 import pytest
 from recorded import aloha, aloha_folder, clip
@@ -78,3 +79,11 @@ def test_no_steps_give_no_frames_and_an_unknown_camera_is_named(tmp_path):
     assert recording.frames([])["cam_high"].shape == (0, 32, 48, 3)
     with pytest.raises(DatasetError, match="no camera 'side'"):
         recording.frames(cameras=["side"])
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("teleop", "rollouts"):
+        aloha_folder(tmp_path / "recordings" / folder)
+    exec("".join(manual.examples("docs/datasets.md")), {})
+    assert len(open_dataset(tmp_path / "plug-v21")) == 6

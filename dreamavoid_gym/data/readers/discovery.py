@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dreamavoid_gym.data.readers import INFO_FILE
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, Hints
+from dreamavoid_gym.data.readers.findings import DatasetError, Findings, Hints, blaming
 from dreamavoid_gym.data.readers.hub import download, is_hub_id
 from dreamavoid_gym.data.readers.rollouts import read_rollout
 
@@ -65,7 +65,8 @@ def _read(path: Path, position: int, label: str | None, found: Findings) -> None
     if path.is_dir():
         from dreamavoid_gym.data.readers.lerobot import read_lerobot
 
-        read_lerobot(path, label or path.name, found)
+        with blaming(path / "meta"):
+            read_lerobot(path, label or path.name, found)
     elif path.suffix.lower() == ".npz":
         read_rollout(path, position, found)
     else:

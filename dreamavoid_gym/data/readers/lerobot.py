@@ -67,7 +67,7 @@ def read_lerobot(root: Path, label: str, found: Findings) -> None:
     meta = Meta(root)
     keys = found.hints.chosen(meta.cameras(), root)
     for name in [name for name, key in keys.items() if meta.size(key) is None]:
-        found.note(f"{keys.pop(name)} is not a colour camera, and is not read.")
+        found.note(f"{keys.pop(name)} is not a colour video or image, and is not read.")
     shared = _shared_facts(meta, keys, found)
     outcome = next((key for key in _SUCCESS_COLUMNS if key in meta.features), None)
     survey, listed = lru_cache(maxsize=1)(lambda path: _survey(path, outcome)), []

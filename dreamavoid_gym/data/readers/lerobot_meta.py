@@ -14,6 +14,7 @@ from dreamavoid_gym.data.readers.video import Clip
 Entry = dict[str, Any]  # One episode's line in meta/.
 
 FRESH_COLUMN = "fresh_image"  # Ours: false where an export repeats the image before, because none was recorded.
+_PICTURES = ("video", "image")
 _VERSIONS = ("v2.0", "v2.1", "v3.0")
 
 
@@ -51,7 +52,7 @@ class Meta:
 
     def cameras(self) -> dict[str, str]:
         """Return each camera's key by its name: the key's last part if that is unique, as for an observation."""
-        keys = [key for key, feature in self.features.items() if feature["dtype"] in ("video", "image")]
+        keys = [key for key, feature in self.features.items() if feature["dtype"] in _PICTURES or ".images." in key]
         short = [key.rpartition(".")[2] for key in keys]
         long = [key.removeprefix("observation.images.") for key in keys]
         return {
@@ -62,16 +63,15 @@ class Meta:
         """Return a camera's (height, width), or None if it is not a colour camera."""
         feature = self.features[key]
         details, shape = feature.get("info") or feature.get("video_info") or {}, list(feature["shape"])
-        if details.get("is_depth_map") or details.get("video.is_depth_map") or len(shape) != 3:
+        is_depth = details.get("is_depth_map") or details.get("video.is_depth_map")
+        if is_depth or len(shape) != 3 or feature["dtype"] not in _PICTURES:
             return None
         height, width, channels = shape if shape[2] == 3 else [*shape[1:], shape[0]]
         return (details.get("video.height", height), details.get("video.width", width)) if channels == 3 else None
 
     def vector(self, *choices: str) -> tuple[str, ...]:
         """Return the first of `choices` that is a feature, or else all the features below it, such as action.arm."""
-        numeric = [
-            key for key, feature in self.features.items() if feature["dtype"] not in ("video", "image", "string")
-        ]
+        numeric = [key for key, feature in self.features.items() if feature["dtype"] not in (*_PICTURES, "string")]
         for choice in choices:
             if (
                 keys := (choice,)

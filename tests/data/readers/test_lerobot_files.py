@@ -115,3 +115,10 @@ def test_openpis_column_names_are_read(copy):
     recording = open_dataset(root)[0]
     assert (recording.states().shape, recording.actions().shape) == ((6, 5), (6, 4))
     np.testing.assert_array_equal(recording.frames()["image"], clip(6))
+
+
+@pytest.mark.parametrize(("old", "new"), [('depth_map": false', 'depth_map": true'), ('"video",', '"uint16",')])
+def test_a_camera_that_is_left_unread_is_announced(old, new, copy, caplog):
+    edit_info(root := copy("v3.0"), lambda text: text.replace(old, new, 1))
+    assert list(open_dataset(root).cameras) == ["cam_wrist"]
+    assert "observation.images.cam_high is not a colour video" in caplog.text
