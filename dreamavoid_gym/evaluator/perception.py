@@ -33,8 +33,25 @@ class Perception(nn.Module):
         return self.head(torch.cat([self.vision(views), self.features(features), self.state(states)], dim=1))
 
 
+class SightPerception(Perception):
+    """For PiperX arms with no simulator. It reads the cameras alone.
+
+    Given the pose or a policy's features, it learns from successes where the policy aims, and so shares its misses.
+    """
+
+    moving: Tensor  # Which numbers of the geometry ever change.
+
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int) -> None:
+        super().__init__(interface, feature_size, geometry_size)
+        self.head = mlp(self.vision.size, 192, 192, geometry_size)
+        self.register_buffer("moving", torch.ones(geometry_size, dtype=torch.bool))
+
+    def forward(self, views: Tensor, features: Tensor, states: Tensor) -> Tensor:
+        return self.head(self.vision(views)) * self.moving / 2
+
+
 class ToolPerception(Perception):
-    """For PiperX arms with no simulator: their kinematics are known, so the network has only the scene to learn."""
+    """What stored checkpoints with `tool_space` hold: a linear map of the tools' poses, and the rest from a network."""
 
     remainder: Tensor  # The spread that `from_pose` leaves.
 
@@ -43,12 +60,8 @@ class ToolPerception(Perception):
         self.from_pose = nn.Linear(interface.state_dim, geometry_size)
         self.register_buffer("remainder", torch.ones(geometry_size))
 
-    @staticmethod
-    def poses(states: Tensor) -> Tensor:
-        return torch.tensor(piperx.to_tool_space(states.numpy()), dtype=torch.float32)
-
     def forward(self, views: Tensor, features: Tensor, states: Tensor) -> Tensor:
-        poses = self.poses(states)
+        poses = torch.tensor(piperx.to_tool_space(states.numpy()), dtype=torch.float32)
         return self.from_pose(self.state(poses)) + super().forward(views, features, poses) * self.remainder
 
 
@@ -75,11 +88,18 @@ class PerceivingEvaluator(Model):
     scores_are_chances = True
 
     def __init__(
-        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
+        self,
+        interface: Interface,
+        feature_size: int,
+        geometry_size: int,
+        judges: int = 4,
+        tool_space: bool = False,
+        by_sight: bool = False,
     ) -> None:
         sizes = {"feature_size": feature_size, "geometry_size": geometry_size, "judges": judges}
-        super().__init__(interface, **sizes, tool_space=tool_space)
-        self.perception = (ToolPerception if tool_space else Perception)(interface, feature_size, geometry_size)
+        super().__init__(interface, **sizes, tool_space=tool_space, by_sight=by_sight)
+        kind = SightPerception if by_sight else ToolPerception if tool_space else Perception
+        self.perception = kind(interface, feature_size, geometry_size)
         self.motion = MotionEncoder(interface)
 
     def logits(self, geometry: Tensor, motion: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ class BoundaryLoop:
         trigger = train_trigger(shop.trainer(f"trigger-{total}"), frames, self._reader, recipe.trigger_steps)
         trainer = shop.trainer(f"dreamavoid-{total}")
         evaluator = SurvivalEvaluator(
-            encoder.interface, encoder.size, frames.geometry.shape[1], memory=True, tool_space=self._reader.tool_space
+            encoder.interface, encoder.size, frames.geometry.shape[1], memory=True, by_sight=self._reader.tool_space
         )
         if self._latest:  # Perception is the costly part, so it goes on from round to round.
             evaluator.perception, evaluator.focus = copy.deepcopy(self._latest.perception), self._latest.focus

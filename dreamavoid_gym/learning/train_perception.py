@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, smooth_l1_loss
+from torch.nn.functional import smooth_l1_loss
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluator.perception import ToolPerception
+from dreamavoid_gym.evaluator.perception import SightPerception
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.experience import Frames, Reader
 from dreamavoid_gym.learning.fit import Trainer, draw
@@ -26,8 +26,8 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
     perception.features.fit(frames.features[frames.critical])
     perception.state.fit(frames.state[frames.critical])
     perception.geometry.fit(geometry)
-    if isinstance(perception, ToolPerception):
-        _fit_tool_units(evaluator, perception, frames.state[known], geometry)
+    if isinstance(perception, SightPerception):
+        _fit_tool_units(evaluator, perception, geometry)
     elif not successes[0].geometry.shape[1]:
         # Joints move together, and the miss is a small difference between them. Whitening brings it out.
         standard = perception.geometry(geometry)
@@ -46,19 +46,14 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
     focus.width.copy_(width.clamp(_NARROWEST, 1))
 
 
-def _fit_tool_units(evaluator: SurvivalEvaluator, perception: ToolPerception, states: Tensor, geometry: Tensor) -> None:
+def _fit_tool_units(evaluator: SurvivalEvaluator, perception: SightPerception, geometry: Tensor) -> None:
     # All are lengths, so they share one unit. Scaled one by one, a wrist's sway would count as much as a miss.
     unit = geometry[:, :3].var(dim=0).mean().sqrt()
     distances = geometry[:, :3].norm(dim=1)
     near = geometry[distances <= distances.quantile(0.2), :3]
     turn = torch.block_diag(torch.linalg.eigh(near.T @ near)[1], torch.eye(geometry.shape[1] - 3))  # To the approach.
     evaluator.focus.mix.copy_(perception.geometry.scale[:, None] * turn / unit)
-    perception.state.fit(poses := perception.poses(states))
-    inputs, targets = pad(perception.state(poses), (0, 1), value=1.0), standardised(evaluator, geometry)
-    ridge = 1e-3 * len(inputs) * torch.eye(inputs.shape[1])
-    line = torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ targets)
-    perception.from_pose.load_state_dict({"weight": line[:-1].T, "bias": line[-1]})
-    perception.remainder.copy_((targets - inputs @ line).std(dim=0))
+    perception.moving.copy_(standardised(evaluator, geometry).std(dim=0) > 0)
 
 
 def standardised(evaluator: SurvivalEvaluator, geometry: Tensor) -> Tensor:
@@ -102,7 +97,7 @@ def train_perception_in_hindsight(trainer: Trainer, evaluator: SurvivalEvaluator
         goals, same_goals = (poses[pairs] - guess).chunk(2)
         return errors.mean() + smooth_l1_loss(goals, same_goals, beta=0.02)
 
-    trainer.fit("perception", evaluator.perception, loss, steps, rate=2e-3)
+    trainer.fit("perception", evaluator.perception, loss, steps, rate=4e-3)
 
 
 @torch.no_grad()

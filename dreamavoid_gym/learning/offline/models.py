@@ -54,7 +54,9 @@ def train_models(trainer: Trainers, study: Study, recipe: Recipe) -> dict[str, M
 def _perceiving(trainer: Trainers, study: Study, recipe: Recipe) -> dict[str, Model]:
     corpus, reader, own = study.corpus, study.reader, trainer("dreamavoid")
     frames, decisions = study.for_perception(corpus.training)
-    evaluator = SurvivalEvaluator(corpus.interface, 0, frames.geometry.shape[1], tool_space=reader.tool_space)
+    evaluator = SurvivalEvaluator(
+        corpus.interface, 0, frames.geometry.shape[1], memory=True, by_sight=reader.tool_space
+    )
     fit_units(evaluator, frames, reader, [study.viewed(take) for take in by_lot(successes(corpus.training))[:EXAMPLES]])
     train_perception_in_hindsight(own, evaluator, frames, recipe.perception_steps)
     train_dream_and_judges(own, evaluator, frames, decisions, recipe.evaluator_steps)
