@@ -42,6 +42,7 @@ OWN_FOLDERS = (
     "rounds",
     "scratch",
 )
+_NETWORKS = "networks-2"  # Counts up when a network that training makes changes its shape.
 
 
 def train(
@@ -75,6 +76,7 @@ def train(
             # Episodes of two simulators must not mix, but a finished checkpoint outlives an upgrade.
             claim_folder(record, settings | ({} if checkpoint.exists() else {"simulator": found.simulator}))
             if not checkpoint.exists():
+                _drop_outdated(out / "scratch")
                 drop_damaged(out / "scratch")
                 shop = Workshop(setup, out, recipe, seed, workers, found.simulator, interface.replan, kept)
                 with torch.random.fork_rng(devices=[]):
@@ -108,6 +110,14 @@ def _check_fit(kept: SmallPolicy | None, interface: Interface) -> None:
 
 def _probe(setup: Setup, job: tuple[Recipe, int]) -> tuple[Interface, dict[str, Any]]:
     return probe(setup, *job), {key: setup.env.metadata.get(key) for key in ("render_fps", "robot")}
+
+
+def _drop_outdated(scratch: Path) -> None:
+    """Fits that an earlier release left unfinished are of other networks. They are made again; episodes stay."""
+    if not (scratch / _NETWORKS).exists():
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        (scratch / _NETWORKS).touch()
 
 
 def drop_damaged(scratch: Path) -> None:

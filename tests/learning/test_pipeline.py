@@ -155,3 +155,13 @@ def test_a_folder_begun_by_the_first_release_is_not_resumed(tmp_path):
     write_record(tmp_path / "training.json", {"seed": 0})
     with pytest.raises(DreamAvoidError, match=r"recipe of release 0\.1\.0"):
         train(Task("landing", toys.LANDING), PILOT, tmp_path, TINY)
+
+
+def test_unfinished_fits_of_other_networks_are_made_again_from_the_same_episodes(tmp_path):
+    task = Task("landing", toys.LANDING)
+    before = weights(train(task, PILOT, tmp_path, TINY))
+    recorded = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")}
+    (tmp_path / "checkpoint").rename(tmp_path / "scratch")
+    (tmp_path / "scratch" / "encoder.safetensors").rename(tmp_path / "scratch" / "dreamavoid-4-judges.safetensors")
+    assert weights(train(task, PILOT, tmp_path, TINY)) == before
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")} == recorded
