@@ -7,6 +7,7 @@ from pathlib import Path
 import tyro
 
 from dreamavoid_gym.cli.dataset_flags import DatasetFlags
+from dreamavoid_gym.cli.printing import show
 from dreamavoid_gym.data.annotation_request import Request
 from dreamavoid_gym.data.patience import Patience
 
@@ -26,8 +27,6 @@ class Annotate(DatasetFlags):
         from dreamavoid_gym.data.annotation.gathering import describe
         from dreamavoid_gym.data.dataset import open_dataset
 
-        text = describe(annotate(open_dataset(*self.datasets, **self.hints), self.out, self.request, self.patience))
-        encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of a file's name.
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        show(describe(annotate(open_dataset(*self.datasets, **self.hints), self.out, self.request, self.patience)))
         if self.request.sheet_episodes:
             print(f"Check them in {self.out / CONTACT_SHEET}", file=sys.stderr)

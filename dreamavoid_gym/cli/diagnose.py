@@ -1,7 +1,6 @@
 """`dreamavoid diagnose`."""
 
 import json
-import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 
 import tyro
 
+from dreamavoid_gym.cli.printing import show
 from dreamavoid_gym.cli.worker_flags import WorkerFlags
 from dreamavoid_gym.seeds import evaluation_seeds
 
@@ -35,6 +35,4 @@ class Diagnose(WorkerFlags):
         seeds = evaluation_seeds(self.seed, self.episodes)
         with closing(self.pool):
             summary = summarise_diagnoses(diagnose(self.folders, seeds, self.pool))
-        text = json.dumps(summary, indent=1, allow_nan=False) if self.json else format_diagnoses(summary)
-        encoding = sys.stdout.encoding or "utf-8"  # It may lack Greek letters.
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        show(json.dumps(summary, indent=1, allow_nan=False) if self.json else format_diagnoses(summary))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import tyro
 
 from dreamavoid_gym.cli.dataset_flags import DatasetFlags
+from dreamavoid_gym.cli.printing import show
 
 
 @dataclass(kw_only=True)
@@ -23,9 +24,7 @@ class Inspect(DatasetFlags):
         from dreamavoid_gym.data.readers.findings import Hints
 
         summary = inspect_dataset(self.datasets, Hints(**self.hints), images=not self.quick)
-        text = json.dumps(summary, indent=1) if self.json else format_inspection(summary)
-        encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of an instruction.
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        show(json.dumps(summary, indent=1) if self.json else format_inspection(summary))
         if problems := summary["problems"]:
             print(f"error: {problems[0]}" + (f" ({len(problems) - 1} more)" if problems[1:] else ""), file=sys.stderr)
             raise SystemExit(1)

@@ -9,6 +9,8 @@ from typing import Annotated
 
 import tyro
 
+from dreamavoid_gym.cli.printing import show
+
 
 @dataclass
 class Report:
@@ -32,9 +34,7 @@ class Report:
 
         found = report.Report(self.source, self.reference)
         summary = found.summary
-        text = json.dumps(summary, indent=1, allow_nan=False) if self.json else format_report(summary)
-        encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of a task's name.
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        show(json.dumps(summary, indent=1, allow_nan=False) if self.json else format_report(summary))
         in_place = self.source.is_dir() and not self.json and os.access(self.source, os.W_OK)
         if self.out or in_place:
             print(f"Report: {found.write(self.out or self.source)}", file=sys.stderr)
