@@ -1,9 +1,12 @@
-"""The flags of `inspect` and `export`: which recordings, and what their files may not say."""
+"""The flags of the commands that read recordings: which recordings, and what their files may not say."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
+
+from dreamavoid_gym.errors import DreamAvoidError
 
 
 @dataclass(kw_only=True)
@@ -23,3 +26,7 @@ class DatasetFlags:
     def hints(self) -> dict[str, Any]:
         cameras = None if self.cameras is None else [name.strip() for name in self.cameras.split(",") if name.strip()]
         return {"fps": self.fps, "robot": self.robot, "cameras": cameras, "swap_colours": self.swap_colours}
+
+    def check_outside(self, out: Path) -> None:
+        if any(out.expanduser().resolve().is_relative_to(Path(each).expanduser().resolve()) for each in self.datasets):
+            raise DreamAvoidError(f"{out} is inside the dataset, where it would pass for more episodes.")

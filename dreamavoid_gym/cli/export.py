@@ -22,6 +22,10 @@ class Export(DatasetFlags):
 
     def run(self) -> None:
         from dreamavoid_gym.data.dataset import open_dataset
+        from dreamavoid_gym.data.readers.discovery import require_pyarrow
+
+        self.check_outside(self.out)
+        require_pyarrow()
         from dreamavoid_gym.data.export import export_lerobot
 
         dataset = open_dataset(*self.datasets, **self.hints)

@@ -56,8 +56,7 @@ class Pilot(DatasetFlags):
         from dreamavoid_gym.pilot.table import format_table, summarise
         from dreamavoid_gym.vlms.naming import load_vlm
 
-        if any(self.out.resolve().is_relative_to(Path(source).resolve()) for source in self.datasets):
-            raise DreamAvoidError(f"{self.out} is inside the dataset, where its cases would pass for episodes.")
+        self.check_outside(self.out)
         check_writable(self.out)
         vlm = load_vlm(self.vlm, self.patience) if self.vlm else None
         dataset = open_dataset(*self.datasets, **self.hints)

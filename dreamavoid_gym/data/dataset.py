@@ -80,6 +80,10 @@ def misfits(recordings: Sequence[Recording]) -> Iterator[str]:
                 lack = f"lacks the camera {', '.join(map(repr, lacking))}: it " if lacking else ""
                 remedy = _REMEDIES.get(key, "")
                 yield f"{recording.where}: {lack}has {label} {its}, but {usual.where} has {theirs}.{remedy}"
+        for key in ("state_names", "action_names"):
+            its, theirs = getattr(recording, key) or (), getattr(usual, key) or ()
+            if its != theirs and sorted(its) == sorted(theirs):
+                yield f"{recording.where}: has its columns in the order {its}, but {usual.where} has {theirs}."
 
 
 def _refuse(problems: list[str]) -> None:

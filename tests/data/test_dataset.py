@@ -1,13 +1,15 @@
 import pickle
 import re
 import tracemalloc
+from dataclasses import replace
+from pathlib import Path
 
 import manual
 import numpy as np
 import pytest
 from recorded import aloha, aloha_folder, clip
 
-from dreamavoid_gym.data.dataset import DatasetError, open_dataset
+from dreamavoid_gym.data.dataset import Dataset, DatasetError, open_dataset
 from dreamavoid_gym.data.export import export_lerobot
 
 
@@ -87,3 +89,31 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
         aloha_folder(tmp_path / "recordings" / folder)
     exec("".join(manual.examples("docs/datasets.md")), {})
     assert len(open_dataset(tmp_path / "plug-v21")) == 6
+
+
+@pytest.mark.parametrize(
+    ("names", "numbers"),
+    [
+        (["cup_001", "cup_003"], [1, 3]),
+        (["1", "episode_7_try2"], [1, 7]),
+        (["2025-01-02_10-30", "4000000007"], [0, 1]),
+    ],
+)
+def test_an_episode_has_the_number_in_its_files_name(names, numbers, tmp_path):
+    for name in names:
+        aloha(tmp_path / f"{name}.hdf5")
+    np.savez(tmp_path / "0-statistics.npz", mean=0)
+    assert [recording.index for recording in open_dataset(tmp_path)] == numbers
+
+
+def test_the_same_joints_in_another_order_do_not_mix(tmp_path):
+    [recording] = open_dataset(aloha(tmp_path / "a.hdf5"))
+    with pytest.raises(DatasetError, match="columns in the order"):
+        Dataset([replace(recording, action_names=tuple(names)) for names in ("abcd", "abdc")])
+
+
+def test_a_missing_path_is_not_asked_of_the_hub(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dreamavoid_gym.data.readers.discovery.download", None)
+    with pytest.raises(DatasetError, match="no such file or folder"):
+        open_dataset(Path("lab/plug"))

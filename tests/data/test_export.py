@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -60,3 +61,19 @@ def test_nothing_is_overwritten(tmp_path):
     source = open_dataset(aloha_folder(tmp_path))
     with pytest.raises(DreamAvoidError, match="already exists"):
         export_lerobot(source, tmp_path)
+
+
+def test_an_export_may_not_double_its_own_source(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        main(["export", str(aloha_folder(tmp_path)), "--out", str(tmp_path / "lerobot")])
+    assert "inside the dataset" in capsys.readouterr().err
+    assert len(open_dataset(tmp_path)) == 3
+
+
+def test_a_pyarrow_that_cannot_be_imported_gets_the_install_command(tmp_path, monkeypatch, capsys):
+    out = export_lerobot(open_dataset(aloha_folder(tmp_path / "in")), tmp_path / "out")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    for command in (["inspect", str(out)], ["export", str(tmp_path / "in"), "--out", str(tmp_path / "other")]):
+        with pytest.raises(SystemExit):
+            main(command)
+        assert "pip install 'pyarrow<26'" in capsys.readouterr().err

@@ -1,20 +1,17 @@
 """Telling HDF5 layouts apart."""
 
-import re
 from pathlib import Path
 
 import h5py
 
 from dreamavoid_gym.data.readers.aloha import read_aloha
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, blaming
+from dreamavoid_gym.data.readers.findings import DatasetError, Findings
 from dreamavoid_gym.data.readers.robomimic import read_robomimic
 from dreamavoid_gym.data.readers.robotwin import read_robotwin
 
 
-def read_hdf5(path: Path, position: int, found: Findings) -> None:
-    number = re.fullmatch(r"episode[_-]?(\d+)", path.stem, re.IGNORECASE)
-    index = int(number[1]) if number else position
-    with blaming(f"{path}, episode {index}" if number else path), h5py.File(path) as file:
+def read_hdf5(path: Path, index: int, found: Findings) -> None:
+    with h5py.File(path) as file:
         if "joint_action" in file:
             read_robotwin(file, path, index, found)
         elif "observations" in file:

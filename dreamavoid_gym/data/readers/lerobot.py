@@ -87,7 +87,7 @@ def read_lerobot(root: Path, label: str, found: Findings) -> None:
                 name=f"{label}-episode_{index:06d}",
                 length=len(own),
                 instruction=tasks if isinstance(tasks, str) else tasks[0],
-                success=entry["success"] if isinstance(entry.get("success"), bool) else flagged,
+                success=bool(entry["success"]) if entry.get("success") in (0, 1) else flagged,
                 rows=Rows(meta.table(entry), int(own[0]), len(own)),
                 sources={name: _source(meta, entry, key) for name, key in keys.items()},
                 **shared,

@@ -122,3 +122,9 @@ def test_a_camera_that_is_left_unread_is_announced(old, new, copy, caplog):
     edit_info(root := copy("v3.0"), lambda text: text.replace(old, new, 1))
     assert list(open_dataset(root).cameras) == ["cam_wrist"]
     assert "observation.images.cam_high is not a colour video" in caplog.text
+
+
+def test_an_outcome_in_the_episode_list_may_be_a_number(copy):
+    path = (root := copy("v2.1")) / "meta/episodes.jsonl"
+    path.write_text(path.read_text().replace("true", "0").replace("false", "1"))
+    assert [recording.success for recording in open_dataset(root)] == [False, True, False]
