@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +49,11 @@ class Case:
     def pictures(self, steps: np.ndarray) -> list[np.ndarray]:
         return list(tiled(self.recording, _latest_frames(self.recording, steps)))
 
+    @cached_property
     def digest(self) -> str:
         said = repr((self.step, self.fails, self.recording.instruction, self.recording.cameras, self.recording.fps))
-        return hashlib.sha256(said.encode() + self.recording.states().tobytes() + self.chunk().tobytes()).hexdigest()
+        arrays = self.recording.states(), self.chunk(), *self.recording.frames([self.step]).values()
+        return hashlib.sha256(said.encode() + b"".join(array.tobytes() for array in arrays)).hexdigest()
 
     def save(self, path: Path) -> None:
         """Write what a world model needs to dream this case."""

@@ -68,7 +68,7 @@ class Study:
         write_json(path, about | {"fails": vlm.affirms(self.prompt(condition, case))}, PILOT_FORMAT)
 
     def _key(self, vlm: Vlm, condition: Condition, case: Case) -> str:
-        shown = [each.digest() for each in (*(self.examples if condition.few_shot else ()), case)]
+        shown = [each.digest for each in (*(self.examples if condition.few_shot else ()), case)]
         said = vlm.name, condition.label, condition.version(case), case.recording.name, shown
         return hashlib.sha256(repr(said).encode()).hexdigest()[:20]
 

@@ -13,6 +13,7 @@ from dreamavoid_gym.data.annotation.contact_sheet import unusual_first
 from dreamavoid_gym.data.annotation_request import Request
 from dreamavoid_gym.data.dataset import open_dataset
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.data.labels import step_labels
 from dreamavoid_gym.errors import DreamAvoidError
 
 STORED_EPISODE = Path(__file__).parents[1] / "stored/format-1/episode.npz"
@@ -126,3 +127,28 @@ def test_the_contact_sheet_shows_three_pictures_a_stage_and_keeps_text_as_text(t
 def test_the_sheet_starts_with_the_oddest_success_and_then_a_failure():
     recordings = [*reaches(3), motion(3, [(0, 0), (30, 1)]), *reaches(1, success=False)]
     assert unusual_first(recordings, labels_for(recordings))[:2] == [3, 4]
+
+
+@pytest.mark.parametrize("change", [{"success": False}, {"fps": 15}], ids=str)
+def test_stored_defaults_follow_a_changed_outcome_or_rate(change, tmp_path, capsys):
+    annotate(reaches(), tmp_path)
+    expected = [vars(own) for own in labels_for(reaches(**change))]
+    np.testing.assert_equal([vars(own) for own in labels_for(reaches(**change), tmp_path)], expected)
+    said = capsys.readouterr().err
+    assert ("no up-to-date onsets for 3 of 3" in said, "made at 30 frames a second" in said) == (True, "fps" in change)
+    labels = annotate(reaches(**change), tmp_path, Request(str(tmp_path / "onsets.csv")))
+    np.testing.assert_equal([vars(own) for own in labels], expected)
+
+
+def test_a_sheet_that_lies_where_ours_goes_is_kept_and_the_rest_stay_signals(tmp_path):
+    (table := tmp_path / "onsets.csv").write_text(mine := "episode,onset_seconds,notes\n1,0.5,slipped\n")
+    for _ in range(2):
+        assert sources(annotate(reaches(), tmp_path, Request(str(table)))) == ["signals", "file onsets.csv", "signals"]
+    assert [path.read_text() for path in tmp_path.glob("onsets-yours-*.csv")] == [mine]
+
+
+def test_progress_by_time_does_not_pass_for_the_simulators(tmp_path):
+    episode = Episode.load(STORED_EPISODE)
+    replace(episode, **step_labels([{}] * len(episode.states), episode.success, True)).save(tmp_path / "data/0.npz")
+    with pytest.raises(DreamAvoidError, match="no progress from a simulator"):
+        annotate(open_dataset(tmp_path / "data", fps=10), tmp_path / "labels", Request(progress="simulator"))

@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from annotated import gemini_says, reaches, write_aloha
+from recorded import aloha
 
 from dreamavoid_gym.cli.main import main
 from dreamavoid_gym.data.annotation import labels_for
+from dreamavoid_gym.data.dataset import open_dataset
 from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.pilot.cases import Case, find_cases
@@ -115,3 +117,8 @@ def test_the_command_counts_silence_apart_and_resumes(gemini, tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["pilot", str(data), f"--out={data}/pilot"])
     assert "inside the dataset" in capsys.readouterr().err
+
+
+def test_other_colours_are_another_case(tmp_path):
+    path = aloha(tmp_path / "a.hdf5")
+    assert len({Case(open_dataset(path, swap_colours=swap)[0], 2, True).digest for swap in (False, True, True)}) == 2

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from dreamavoid_gym.data.annotation.contact_sheet import write_contact_sheet
+from dreamavoid_gym.data.annotation.defaults import all_onsets, basis, warn_of_other_rates
 from dreamavoid_gym.data.annotation.episode_sheets import read_outcomes
 from dreamavoid_gym.data.annotation.gathering import gather, outcomes_of
 from dreamavoid_gym.data.annotation.labels import Labels
@@ -47,17 +48,26 @@ def annotate(
         for kind, source in sources.items():
             named = getattr(request, kind) is not None
             rows[kind] = rows_to_label(kind, source, stored[kind], len(dataset), named, request.overwrite)
-            new[kind] = {row: Entry(source.ready[row], source.settings) for row in rows[kind] if not source.ask}
+            new[kind] = {
+                row: _entry(source, source.ready[row], recordings[row]) for row in rows[kind] if not source.ask
+            }
         if not sources["onsets"].ask:
-            gather(dataset, outcomes, stored["onsets"] | new["onsets"], {})  # Refuses stages that disagree.
+            onsets = all_onsets(dataset, outcomes, stored["onsets"] | new["onsets"])
+            new["onsets"] = {row: entry for row, entry in onsets.items() if entry is not stored["onsets"].get(row)}
         for kind, entries in new.items():
             for row, entry in entries.items():
                 store.write(kind, row, entry)
         _ask_models(store, recordings, sources, rows)
-        labels = gather(dataset, outcomes, store.read("onsets"), store.read("progress"))
+        onsets, progress = all_onsets(dataset, outcomes, store.read("onsets")), store.read("progress")
+        warn_of_other_rates(dataset, onsets, progress)
+        labels = gather(dataset, outcomes, onsets, progress)
         table.write(dataset, labels)
         write_contact_sheet(out, dataset, labels, request.sheet_episodes)
     return labels
+
+
+def _entry(source: Source, label: object, recording: Recording) -> Entry:
+    return Entry(label, source.settings, basis(recording, recording.success))
 
 
 def _ask_models(
@@ -65,7 +75,7 @@ def _ask_models(
 ) -> None:
     def label(kind: str, row: int) -> None:
         if ask := sources[kind].ask:
-            store.write(kind, row, Entry(ask(recordings[row]), sources[kind].settings))
+            store.write(kind, row, _entry(sources[kind], ask(recordings[row]), recordings[row]))
 
     for kind in (kind for kind, source in sources.items() if source.ask):
         if unanswered := do_each(kind, {recordings[row].name: partial(label, kind, row) for row in rows[kind]}):

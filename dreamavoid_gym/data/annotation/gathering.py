@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dreamavoid_gym.data.annotation.labels import Labels, Times
-from dreamavoid_gym.data.annotation.signals import Signals, settings_among
+from dreamavoid_gym.data.annotation.defaults import all_onsets, warn_of_other_rates
+from dreamavoid_gym.data.annotation.labels import Labels
 from dreamavoid_gym.data.annotation.store import KINDS, Entry, Outcome, Store
 from dreamavoid_gym.data.dataset import Recording
-from dreamavoid_gym.data.progress.curve import Curve, from_time
+from dreamavoid_gym.data.progress.curve import TIME, Curve, from_time
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.reporting.cells import plain
 
@@ -26,7 +26,16 @@ def labels_for(dataset: Sequence[Recording], folder: Path | None = None) -> Sequ
         stored = {kind: store.read(kind) for kind in KINDS}
         if not any(stored.values()):
             raise DreamAvoidError(f"{folder} holds no labels of these episodes. `dreamavoid annotate` writes them.")
-    labels = gather(dataset, outcomes_of(dataset, stored["outcomes"]), stored["onsets"], stored["progress"])
+        warn_of_other_rates(dataset, stored["onsets"], stored["progress"])
+    outcomes = outcomes_of(dataset, stored["outcomes"])
+    onsets = all_onsets(dataset, outcomes, stored["onsets"])
+    if folder is not None and (fresh := [row for row, own in onsets.items() if own is not stored["onsets"].get(row)]):
+        print(
+            f"{folder} has no up-to-date onsets for {len(fresh)} of {len(dataset)} episodes, the first being "
+            f"{dataset[min(fresh)].name}, so they come from signals.",
+            file=sys.stderr,
+        )
+    labels = gather(dataset, outcomes, onsets, stored["progress"])
     for kind, counts in sources_of(labels).items():
         if len(counts) > 1 and kind != "outcomes":
             print(f"The labels in {folder} mix sources of {kind}: {listed(counts)}.", file=sys.stderr)
@@ -55,27 +64,15 @@ def gather(
     onsets: Mapping[int, Entry],
     progress: Mapping[int, Entry],
 ) -> list[Labels]:
+    """`onsets` has every row. Progress by time is not taken from `progress`: the outcome may have changed since."""
     labels = []
-    for row, (outcome, times) in enumerate(zip(outcomes, _times(dataset, outcomes, onsets), strict=True)):
-        curve: Curve = progress[row].label if row in progress else from_time(dataset[row], outcome.success)
+    for row, outcome in enumerate(outcomes):
+        times, given = onsets[row].label, row in progress and progress[row].label.source != TIME
+        curve: Curve = progress[row].label if given else from_time(dataset[row], outcome.success)
         values = curve.progress.astype(np.float32), curve.failed(outcome.success)
         sources = outcome.source, times.source, curve.source
         labels.append(Labels(outcome.success, times.onsets, times.contacts, *values, *sources))
     return labels
-
-
-def _times(dataset: Sequence[Recording], outcomes: Sequence[Outcome], stored: Mapping[int, Entry]) -> list[Times]:
-    times = {row: entry.label for row, entry in stored.items()}
-    if len(times) < len(dataset):
-        signals = Signals.of(dataset, [outcome.success for outcome in outcomes], **settings_among(stored))
-        times |= {row: signals(dataset[row], outcomes[row].success) for row in range(len(dataset)) if row not in times}
-    for row, own in times.items():
-        if len(own.onsets) != len(times[0].onsets):
-            raise DreamAvoidError(
-                f"{dataset[row].where} has {len(own.onsets)} stages by {own.source}, but {dataset[0].where} has "
-                f"{len(times[0].onsets)} by {times[0].source}. Annotate all episodes with the same stages."
-            )
-    return [times[row] for row in range(len(dataset))]
 
 
 def sources_of(labels: Sequence[Labels]) -> dict[str, Counter[str]]:

@@ -4,6 +4,7 @@ import math
 import sys
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class Mark:
 
 
 def sheet_marks(path: Path, recordings: Sequence[Recording]) -> list[Mark]:
-    header, rest = read_episode_sheet(path, ("stage", *TIME_COLUMNS))
+    header, rest = read_episode_sheet(path, ("stage", "fps", *TIME_COLUMNS))
     found = [name for name in header.cells if name in TIME_COLUMNS]
     columns = {TIME_COLUMNS[name][0]: name for name in found}
     if not found or len(columns) < len(found):
@@ -86,11 +87,19 @@ def _frame(line: Row, column: str | None, fps: float) -> float:
         return math.inf
     if TIME_COLUMNS[column][1] != "seconds" and not _has_unit(line.cells[column]):
         try:
-            return read_whole_number(line, column)
+            frame = read_whole_number(line, column)
         except DreamAvoidError:
             fix = f"Write a whole frame, such as 40 or 1200, or call the column {TIME_COLUMNS[column][0]}_seconds."
             raise line.bad_cell(column, fix) from None
+        return frame * fps / _counted_at(line) if line.cells.get("fps") else frame
     try:
         return read_seconds(line.cells[column]) * fps
     except ValueError:
         raise line.bad_cell(column, "Write seconds, such as 2.5 or 00:02.5; leave it blank if not reached.") from None
+
+
+def _counted_at(line: Row) -> float:
+    with suppress(ValueError):
+        if 0 < (rate := float(line.cells["fps"].replace(",", "."))) < math.inf:
+            return rate
+    raise line.bad_cell("fps", "Write the rate at which the frames were counted, such as 30, or leave it blank.")

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dreamavoid_gym.data.annotation import watching
 from dreamavoid_gym.data.annotation.labels import Times
 from dreamavoid_gym.data.annotation.onset_files import read_onsets
@@ -65,7 +67,10 @@ def progress_source(recordings: Sequence[Recording], request: Request, patience:
     if spec == "time":
         return Source({row: from_time(each, bool(each.success)) for row, each in enumerate(recordings)})
     if spec == SIMULATOR:
-        return Source(dict(enumerate(map(from_simulator, recordings))))
+        curves = dict(enumerate(map(from_simulator, recordings)))
+        if all(_is_stand_in(curves[row], each) for row, each in enumerate(recordings)):
+            raise DreamAvoidError("These episodes hold no progress from a simulator. Use --progress time.")
+        return Source(curves)
     if spec.partition(":")[0] == "robometer":
         robometer = Robometer(spec.partition(":")[2], patience)
         for recording in recordings:
@@ -74,6 +79,12 @@ def progress_source(recordings: Sequence[Recording], request: Request, patience:
     if not Path(spec).is_dir():
         raise DreamAvoidError("--progress must be time, simulator, robometer:URL or a folder that exists.")
     return Source(read_score_files(Path(spec), recordings))
+
+
+def _is_stand_in(curve: Curve, recording: Recording) -> bool:
+    """Say whether it holds only what `step_labels` fills in where an environment is silent."""
+    by_time = from_time(recording, bool(curve.progress[-1])).progress
+    return np.array_equal(curve.progress, by_time) and not curve.failed(False)[:-1].any()
 
 
 def _shown(recordings: Sequence[Recording], request: Request) -> dict[str, Any]:

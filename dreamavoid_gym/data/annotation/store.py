@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class Outcome:
 class Entry:
     label: Any  # An Outcome, Times or Curve, by its kind.
     settings: Mapping[str, Any]  # What else the label depends on.
+    basis: Mapping[str, Any] = field(default_factory=dict)  # The episode's `fps` and `success` when it was labelled.
 
 
 class Store:
@@ -49,7 +50,7 @@ class Store:
 
     def write(self, kind: str, row: int, entry: Entry) -> None:
         label = {key: _listed(value) for key, value in vars(entry.label).items()}
-        content = {"episode": self._names[row], "label": label, "settings": entry.settings}
+        content = {"episode": self._names[row], "label": label, "settings": entry.settings, "basis": entry.basis}
         write_json(self._path(kind, row), content, LABELS_FORMAT, indent=None)
 
     def _path(self, kind: str, row: int) -> Path:
@@ -71,6 +72,7 @@ def _entry(kind: str, path: Path) -> Entry:
             else value
             for key, value in content["label"].items()
         }
-        return Entry(dict(zip(KINDS, (Outcome, Times, Curve), strict=True))[kind](**fields), content["settings"])
+        label = dict(zip(KINDS, (Outcome, Times, Curve), strict=True))[kind](**fields)
+        return Entry(label, content["settings"], content.get("basis", {}))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise DreamAvoidError(f"{path} is damaged ({error!r}). Delete it, and annotate again.") from error
