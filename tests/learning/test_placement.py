@@ -11,7 +11,10 @@ def test_blocks_work_elsewhere_and_come_home(kind, checkpoint):
     """Double precision stands in for a GPU: a layer refuses an input that was not moved to it."""
     interface, states = checkpoint.interface, torch.rand(2, 14)
     if kind == "survival":
-        model, views = SurvivalEvaluator(interface, 0, 12, tool_space=True), torch.ones(2, 3, 64, 64, 3).byte()
+        model, views = (
+            SurvivalEvaluator(interface, 0, 12, memory=True, by_sight=True),
+            torch.ones(2, 3, 64, 64, 3).byte(),
+        )
     else:
         model = ProgressEvaluator(interface, 14, 1, 8, 8, 1)
 

@@ -7,6 +7,7 @@ files; a memory map would stay resident once read.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,13 @@ class Shelf:
         def fetch(rows: Tensor) -> Tensor:
             found, size = np.empty((len(rows), *self.shape), self.dtype), self._row_bytes
             owners = np.searchsorted(starts, rows.numpy(), side="right") - 1
-            for into, owner, row in zip(found, owners.tolist(), (rows.numpy() - starts[owners]).tolist(), strict=True):
+            offsets = ((rows.numpy() - starts[owners]) * size).tolist()
+            for owner, places in groupby(owners.argsort().tolist(), owners.tolist().__getitem__):
                 with paths[owner].open("rb", buffering=0) as file:
-                    file.seek(row * size)
-                    if file.readinto(into) != size:
-                        raise DreamAvoidError(f"{paths[owner]} was cut short. The same command makes it again.")
+                    for place in places:
+                        file.seek(offsets[place])
+                        if file.readinto(found[place]) != size:
+                            raise DreamAvoidError(f"{paths[owner]} was cut short. The same command makes it again.")
             return torch.from_numpy(found)
 
         return LazyColumn(int(starts[-1]), fetch)

@@ -23,6 +23,8 @@ EXAMPLES = 100  # Episodes that are enough for a statistic.
 class Take:
     recording: Recording
     labels: Labels
+    states: np.ndarray
+    actions: np.ndarray
     version: str  # It changes with the recording's numbers and files.
     lot: str  # Drawn from its numbers and the seed, so adding episodes hardly changes which others are picked.
 
@@ -30,8 +32,9 @@ class Take:
     def of(cls, recording: Recording, labels: Labels, source: Recordings, seed: int) -> "Take":
         # Not the images themselves, or a resumed run would have to decode them all again.
         files = [(found.st_size, found.st_mtime_ns) for found in (path.stat() for path in recording.files)]
-        numbers = key(recording.states(), recording.actions())
-        return cls(recording, labels, key(recording.name, numbers, files, source.swap_colours), key(numbers, seed))
+        numbers = key(states := recording.states(), actions := recording.actions())
+        version = key(recording.name, numbers, files, source.swap_colours)
+        return cls(recording, labels, states, actions, version, key(numbers, seed))
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,11 @@ class Corpus:
             raise DreamAvoidError(f"Training needs {list(live) or 'a camera'}, but there are {list(dataset.cameras)}.")
         if short := next((recording for recording in dataset if recording.length < 2), None):
             raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
-        interface = _interface(dataset, live, recipe)
         pairs = zip(dataset, labels_for(dataset, source.labels), strict=True)
         takes = [Take.of(recording, labels, source, seed) for recording, labels in pairs]
         held = _held_out(takes, source.held_out)
         parts = [take for take in takes if take not in held], [take for take in takes if take in held]
-        return cls(dataset, interface, list(live), *parts)
+        return cls(dataset, _interface(dataset, takes, live, recipe), list(live), *parts)
 
     def identity(self) -> dict[str, str]:
         """Return what a resumed run must find unchanged."""
@@ -93,15 +95,15 @@ def key(*parts: object) -> str:
     return total.hexdigest()[:20]
 
 
-def _interface(dataset: Dataset, live: dict[str, str], recipe: Recipe) -> Interface:
+def _interface(dataset: Dataset, takes: list[Take], live: dict[str, str], recipe: Recipe) -> Interface:
     replan = recipe.replan or max(round(REPLAN_SECONDS * dataset.fps), 1)
     if replan % (recipe.trigger_stride or replan):
         raise DreamAvoidError(f"--replan ({replan}) must be a multiple of --trigger-stride ({recipe.trigger_stride}).")
-    examples = [dataset[row] for row in range(0, len(dataset), math.ceil(len(dataset) / EXAMPLES))]
-    states = np.concatenate([recording.states() for recording in examples])
-    absolute = are_targets(states, np.concatenate([recording.actions() for recording in examples]))
+    examples = by_lot(takes)[:EXAMPLES]
+    states = np.concatenate([take.states for take in examples])
+    absolute = are_targets(states, np.concatenate([take.actions for take in examples]))
     # The robot's limits are not recorded, so a search stays within what it has been told before.
-    ranges = np.array([np.percentile(recording.actions(), [0, 100], axis=0) for recording in dataset])
+    ranges = np.array([np.percentile(take.actions, [0, 100], axis=0) for take in takes])
     low, high = ranges[:, 0].min(axis=0).tolist(), ranges[:, 1].max(axis=0).tolist()
     cameras = {name: list(dataset.cameras[recorded]) for recorded, name in live.items()}
     return Interface(cameras, dataset.state_dim, low, high, ANY_HORIZON, replan, absolute)

@@ -15,7 +15,7 @@ def as_episode(take: Take, interface: Interface, lead: int, period: int, phases:
     It ends at the last recorded state, so the last action is only part of the chunks.
     """
     recording, labels = take.recording, take.labels
-    states, actions, last = recording.states(), recording.actions(), recording.length - 1
+    states, actions, last = take.states, take.actions, recording.length - 1
     steps = nearest_frames(take, np.append(np.flatnonzero(np.isin(np.arange(last) % period, phases)), last))
     starts = steps[steps < last]
     poses = states if states.shape[1] else actions
