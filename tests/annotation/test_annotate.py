@@ -107,6 +107,7 @@ def test_the_simulators_labels_come_back_as_it_gave_them(tmp_path):
         (Request(progress="robometer"), "robometer:http://HOST:PORT"),
         (Request(progress="nowhere"), "a folder that exists"),
         (Request(stages=("grasp",)), "are for a model"),
+        (Request("simulator", grippers=(2,)), "is for signals"),
     ],
 )
 def test_a_source_that_cannot_serve_is_refused(tmp_path, request_, message):

@@ -47,3 +47,9 @@ def test_a_dataset_with_no_readable_episode_still_gets_its_list(tmp_path, capsys
     with pytest.raises(SystemExit, match="1"):
         main(["inspect", str(tmp_path)])
     assert capsys.readouterr().out.startswith(f"Problem: {tmp_path / 'a.npz'}, episode 0: cannot be read")
+
+
+def test_no_dataset_is_not_a_sound_one(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["inspect"])
+    assert "Name a dataset" in capsys.readouterr().err

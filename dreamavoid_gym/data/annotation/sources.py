@@ -40,6 +40,8 @@ def onset_source(
 ) -> Source:
     """`earlier` holds the settings with which the folder's signals were found."""
     spec = request.onsets or SIGNALS
+    if request.grippers is not None and spec != SIGNALS:
+        raise DreamAvoidError("--grippers is for signals. Annotate with those first, and then give --onsets.")
     if names_a_vlm(spec):
         return _watcher(recordings, spec, request, patience)
     if request.stages or request.video_fps:

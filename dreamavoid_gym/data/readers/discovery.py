@@ -19,6 +19,8 @@ _KNOWN = "a LeRobot folder, .hdf5 files of ALOHA, LIBERO, robomimic or RoboTwin,
 
 def find_recordings(sources: Sequence[str | Path], hints: Hints) -> Findings:
     """Read the headers of all that the sources hold, in the order given and then by number."""
+    if not sources:
+        raise DatasetError(f"Name a dataset, before any option that takes several values. It is {_KNOWN}.")
     found, seen = Findings(hints), set[Path]()
     for source in sources:
         root, label = _locate(source)
