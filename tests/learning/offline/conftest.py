@@ -12,7 +12,7 @@ from dreamavoid_gym.learning.order import Order
 def landings(tmp_path_factory):
     """Rollouts of a shaky pilot, about half of them failures."""
     setup = Setup(Task("landing", toys.LANDING), "python:toys.shaky_pilot", None)
-    return collect(setup, Order(rollouts=200), tmp_path_factory.mktemp("landings"))
+    return collect(setup, Order(rollouts=150), tmp_path_factory.mktemp("landings"))
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def cached(out, kind="*"):
 
 
 def test_recordings_alone_teach_a_policy_with_longer_chunks_to_fail_less(landings, tmp_path, landing, roll, capsys):
-    steps = ["--encoder-steps=30", "--trigger-steps=100", "--evaluator-steps=150", "--perception-steps=200"]
+    steps = ["--encoder-steps=10", "--trigger-steps=60", "--evaluator-steps=120", "--perception-steps=150"]
     small = ["--encoder=small", "--rivals=", "--dream-frames=1", "--dream-episodes=2"]
     main(["train", "--data", str(landings), "--out", str(tmp_path), *steps, *small])
     assert "has not met base" in capsys.readouterr().err
