@@ -18,9 +18,9 @@ def audit_episode(result: EpisodeResult) -> dict[str, int]:
         return {}
     flags = [_is_flagged(decision, preset.redraws) for decision in result.decisions if _is_scored(decision)]
     if result.success:
-        return {"successes": 1, "last_flagged": any(flags[-1:]), "any_flagged": any(flags)}
+        return {"successes": 1, "last_flagged": sum(flags[-1:]), "any_flagged": int(any(flags))}
     timely = _is_scored(result.decisions[-1])
-    return {"failures": 1, "audited": timely, "recognised": timely and flags[-1]}
+    return {"failures": 1, "audited": int(timely), "recognised": int(timely and flags[-1])}
 
 
 def _is_scored(decision: dict[str, Any]) -> bool:

@@ -52,6 +52,11 @@ def test_chances_go_by_the_flag_and_other_scores_by_their_sign(method, decision,
     )
 
 
+def test_one_episode_is_counted_in_numbers():
+    report = format_report(summarise_results(logged("da-abl", (False, scored(-1)))))
+    assert report.splitlines()[-1].split()[:4] == ["da-abl", "1", "0", "1/1"]
+
+
 def test_only_learned_evaluators_are_audited_and_each_task_apart():
     results = [result for name in ("oracle", "random", "mine") for result in logged(name, (False, scored(-1)))]
     results += logged("da-abl", (False, scored(-1))) + logged("da-abl", (False, PLAIN), task="cap")
