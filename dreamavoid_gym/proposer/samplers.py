@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.interface import ANY_HORIZON, Interface
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
 
@@ -42,4 +42,9 @@ def widen(
         deviations *= np.minimum(np.arange(1, len(centre) + 1) / (_EASING * limits.replan), 1)[:, None]
     weights = rng.normal(size=(count, len(samples))) * rng.uniform(0, spread, size=(count, 1))
     wider = centre + np.tensordot(weights, deviations, axes=1)
-    return (np.clip(wider, limits.action_low, limits.action_high) if limits else wider).astype(centre.dtype)
+    if limits and limits.horizon == ANY_HORIZON:
+        # These are only the recorded range. Where the policy has left it, pulling back would jerk the arm.
+        wider = np.clip(wider, np.minimum(limits.action_low, centre), np.maximum(limits.action_high, centre))
+    elif limits:
+        wider = np.clip(wider, limits.action_low, limits.action_high)
+    return wider.astype(centre.dtype)
