@@ -11,7 +11,7 @@ from dreamavoid_gym.checkpoint import Checkpoint, shipped_checkpoint
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL, load_policy, search_working_folder
+from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
 from dreamavoid_gym.policies.protocol import Policy
 from dreamavoid_gym.proposer.defaults import Proposal
 
@@ -59,8 +59,8 @@ class Setup:
     def policy(self) -> Policy:
         folder = self.checkpoint_folder
         # A checkpoint learned from recordings holds no policy, and nor does a collection.
-        has_own = folder and (folder / POLICY_FOLDER).is_dir()
-        if self.is_light and not has_own and self.task.env_id in BUILTIN_TASKS.values():
+        is_shipped = self.is_light and self.task.env_id in BUILTIN_TASKS.values()
+        if is_shipped and (not self.checkpoint or "data" in self.checkpoint.trained_for):
             folder = shipped_checkpoint(self.task.env_id)
         return load_policy(self.policy_spec, folder)
 

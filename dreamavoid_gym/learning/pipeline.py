@@ -115,8 +115,9 @@ def _probe(setup: Setup, job: tuple[Recipe, int]) -> tuple[Interface, dict[str, 
 def _drop_outdated(scratch: Path) -> None:
     """Fits that an earlier release left unfinished are of other networks. They are made again; episodes stay."""
     if not (scratch / _NETWORKS).exists():
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
+        for path in [path for name in ("dreamavoid", "no-dream", "round") for path in scratch.glob(f"{name}-*")]:
+            remove(path)  # The policy stays, as it is the one that played the episodes.
+        scratch.mkdir(exist_ok=True)
         (scratch / _NETWORKS).touch()
 
 

@@ -1,8 +1,12 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 import toys
 
 from dreamavoid_gym import DreamAvoidError
+from dreamavoid_gym.checkpoint import shipped_checkpoint
 from dreamavoid_gym.data.dataset import open_dataset
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.evaluation.setup import Setup, Task
@@ -25,6 +29,15 @@ def test_the_shipped_policy_is_recorded_as_a_robot_would_record_it(plug_id, tmp_
         assert not is_test_seed(episode.seed)
         assert episode.geometry.shape[1] == 0
         assert recording.frame_steps.tolist() == list(range(0, recording.length, 12))
+
+
+def test_the_shipped_policy_does_not_stand_in_for_one_that_a_checkpoint_has_lost(plug_id, tmp_path):
+    lost = shutil.copytree(shipped_checkpoint(plug_id), tmp_path / "lost", ignore=shutil.ignore_patterns("policy"))
+    with pytest.raises(DreamAvoidError, match="small policy is stored"):
+        Setup(Task(plug_id, plug_id), "small", lost).policy  # noqa: B018
+    manifest = json.loads((lost / "checkpoint.json").read_text())
+    (lost / "checkpoint.json").write_text(json.dumps(manifest | {"trained_for": {"data": ["mine"]}}))
+    assert Setup(Task(plug_id, plug_id), "small", lost).policy.interface.horizon == 24
 
 
 def test_a_larger_order_adds_episodes_and_another_kind_is_refused(tmp_path):
