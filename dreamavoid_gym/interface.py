@@ -32,9 +32,8 @@ class Interface:
     def check_observation(self, observation: Observation) -> None:
         found = {name: list(image.shape[:2]) for name, image in observation.cameras.items()}
         if any(found.get(name) != size for name, size in self.cameras.items()):
-            raise _mismatch(
-                "cameras", self.cameras, "the observation has", found or "none", self._hint("--cameras RECORDED=LIVE")
-            )
+            hint = self._hint("--cameras RECORDED=LIVE") if self.cameras.keys() - found.keys() else ""
+            raise _mismatch("cameras", self.cameras, "the observation has", found or "none", hint)
         if len(observation.state) != self.state_dim:
             raise _mismatch("a state of size", self.state_dim, "the observation's has size", len(observation.state))
 

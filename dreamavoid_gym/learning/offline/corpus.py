@@ -3,11 +3,12 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dreamavoid_gym.data.annotation import Labels, labels_for
+from dreamavoid_gym.data.annotation.labels import Times
 from dreamavoid_gym.data.dataset import Dataset, Recording, open_dataset
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.interface import ANY_HORIZON, Interface
@@ -60,11 +61,19 @@ class Corpus:
             raise DreamAvoidError(f"Training needs {list(live) or 'a camera'}, but there are {list(dataset.cameras)}.")
         if short := next((recording for recording in dataset if recording.length < 2), None):
             raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
-        pairs = zip(dataset, labels_for(dataset, source.labels), strict=True)
+        pairs = zip(dataset, _labels(dataset, source, recipe), strict=True)
         takes = [Take.of(recording, labels, source, seed) for recording, labels in pairs]
         held = _held_out(takes, source.held_out)
         parts = [take for take in takes if take not in held], [take for take in takes if take in held]
+        _check_learnable(parts[0], dataset)
         return cls(dataset, _interface(dataset, takes, live, recipe), list(live), *parts)
+
+    @property
+    def usual_lead(self) -> int:
+        """The steps from an onset to its contact."""
+        times = np.array([(take.labels.onsets, take.labels.contacts) for take in self.training])
+        onsets, contacts = times.swapaxes(0, 1)[:, np.isfinite(times).all(axis=1)]
+        return round(np.median(contacts - onsets))
 
     def identity(self) -> dict[str, str]:
         """Return what a resumed run must find unchanged."""
@@ -93,6 +102,25 @@ def key(*parts: object) -> str:
     for part in parts:
         total.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
     return total.hexdigest()[:20]
+
+
+def _labels(dataset: Dataset, source: Recordings, recipe: Recipe) -> Sequence[Labels]:
+    labels, lead = labels_for(dataset, source.labels), recipe.onset_seconds * dataset.fps
+    if source.labels or recipe.onset_seconds == Recipe.onset_seconds:
+        return labels
+    return [replace(one, onsets=Times.before(one.contacts, lead, one.onset_source).onsets) for one in labels]
+
+
+def _check_learnable(training: list[Take], dataset: Dataset) -> None:
+    """Refuse now what a trainer would only after all the encoding."""
+    if failures(training) and not dataset.state_dim:
+        raise DreamAvoidError(
+            f"{dataset[0].where}: has no state, and dreamavoid learns from failures by where the robot was. "
+            "Record the state, or give only the successes, for the trigger and da-vanilla."
+        )
+    reached = np.isfinite([take.labels.onsets + take.labels.contacts for take in training]).any(axis=0)
+    if not reached.all():
+        raise DreamAvoidError(f"The labels give stage {reached.argmin() + 1} in no episode that is trained on.")
 
 
 def _interface(dataset: Dataset, takes: list[Take], live: dict[str, str], recipe: Recipe) -> Interface:

@@ -74,6 +74,8 @@ def _claim(out: Path, corpus: Corpus, source: Recordings, recipe: Recipe, seed: 
     taken = [name for name in (record.name, "checkpoint", "scratch") if (out / name).exists()]
     if taken and "data" not in read_record(record):
         raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which training writes. Choose another --out.")
+    if taken == [record.name]:  # No fit has begun, so a mended flag or recording mixes with nothing.
+        record.unlink()
     flags = {name: value for name, value in asdict(source).items() if name not in ("data", "labels", "cache")}
     flags |= {name: value for name, value in asdict(recipe).items() if name not in ENV_ONLY}
     flags |= {"seed": seed, "fps": corpus.dataset.fps, "robot": corpus.dataset.robot}

@@ -47,7 +47,7 @@ class Study:
             recipe.trigger_frames,
             recipe.trigger_stride or interface.replan,
             recipe.dream_frames,
-            lead=max(round(recipe.onset_seconds * corpus.dataset.fps), interface.replan),
+            lead=max(round(recipe.onset_seconds * corpus.dataset.fps), interface.replan, corpus.usual_lead),
             tool_space=corpus.dataset.robot == "piperx" and interface.state_dim == len(piperx.LOW),
             stages=None,
         )
@@ -71,9 +71,7 @@ class Study:
     def for_trigger(self, takes: Sequence[Take]) -> tuple[Tables, Reader]:
         """Return the tables with features, and a reader whose lead puts each onset where the labels have it."""
         frames, decisions = self._tables(takes, self._encoded, features=self.features.column(takes))
-        times = np.array([(take.labels.onsets, take.labels.contacts) for take in self.corpus.training])
-        onsets, contacts = times.swapaxes(0, 1)[:, np.isfinite(times).all(axis=1)]
-        usual = round(np.median(contacts - onsets)) if len(onsets) else 0
+        usual = self.corpus.usual_lead
         lengths = torch.tensor([len(self.features.steps[take]) for take in takes])
         stated = torch.tensor(np.array([take.labels.onsets for take in takes]), dtype=torch.float32)
         frames = replace(frames, contact_steps=stated.repeat_interleave(lengths, dim=0) + usual)

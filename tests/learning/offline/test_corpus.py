@@ -34,6 +34,15 @@ def test_failures_alone_are_refused(few):
         rewritten(few, lambda episode: {"success": False})
 
 
+def test_failures_with_no_state_are_refused(few):
+    with pytest.raises(DreamAvoidError, match="has no state"):
+        rewritten(few, lambda episode: {"states": episode.states[:, :0]})
+
+
+def test_onset_seconds_moves_the_default_onsets(few):
+    assert Corpus.open(Recordings((str(few),)), Recipe(onset_seconds=2), seed=0).usual_lead == 10
+
+
 @pytest.mark.parametrize(("absolute", "expected"), [(True, [4, 5, 5.5]), (False, [3, 3, 3])])
 def test_a_chunk_goes_on_past_the_end_at_the_same_speed(absolute, expected):
     interface = Interface({}, 1, [0.0], [5.5], 0, 3, absolute)

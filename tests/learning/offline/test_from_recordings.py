@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from dreamavoid_gym.learning.offline import cache
 from dreamavoid_gym.learning.offline.options import Recordings
 from dreamavoid_gym.learning.offline.pipeline import train_from_recordings
 from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.trigger import encoders
 
 TINY = Recipe(encoder="small", encoder_steps=2, trigger_steps=2, evaluator_steps=2, perception_steps=2, rivals="")
 
@@ -109,11 +111,30 @@ def test_changed_images_or_labels_are_neither_resumed_nor_served_from_the_cache(
     assert weights(train(few, tmp_path / "shared", cache=out / "cache")) == weights(train(few, tmp_path / "fresh"))
 
 
+def test_a_run_that_fitted_nothing_does_not_hold_its_folder(few, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "_pretrained", Mock(side_effect=DreamAvoidError("no network")))
+    with pytest.raises(DreamAvoidError, match="no network"):
+        train(few, tmp_path / "out", replace(TINY, encoder="auto"))
+    assert weights(train(few, tmp_path / "out"))
+
+
+def test_the_window_outlasts_early_onsets_and_a_stage_that_never_comes_is_refused(few, tmp_path):
+    for name, contacts in {"early": [19.0], "unreached": [19.0, np.inf]}.items():
+        store = Store(tmp_path / name, open_dataset(few))
+        for row in range(10):
+            store.write("onsets", row, Entry(Times.before(np.array(contacts), 18, "me"), {}))
+    assert Checkpoint.load(train(few, tmp_path / "out", labels=tmp_path / "early")).settings.window_steps > 18
+    with pytest.raises(DreamAvoidError, match="stage 2 in no episode"):
+        train(few, tmp_path / "other", labels=tmp_path / "unreached")
+
+
 def test_a_camera_is_renamed_for_the_robot_and_a_misfit_says_how_to_mend_it(few, tmp_path, landing):
     checkpoint = train(few, tmp_path / "out", replace(TINY, replan=6), cameras="top=front")
     policy, (observation, _) = DreamAvoidWrapper(toys.still_pilot, checkpoint, method="base"), landing.reset(seed=0)
     with pytest.raises(DreamAvoidError, match=r"'front'.*'top'.*--cameras RECORDED=LIVE"):
         policy(observation)
+    with pytest.raises(DreamAvoidError, match=r"\[16, 32\]\}\.$"):  # Renaming would not mend a size.
+        policy(observation | {"pixels": {"front": observation["pixels"]["top"][:16]}})
     with pytest.raises(DreamAvoidError, match=r"\(6, 2\).*\(5, 2\).*--replan"):
         policy(observation | {"pixels": {"front": observation["pixels"]["top"]}})
 
