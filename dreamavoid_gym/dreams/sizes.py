@@ -1,0 +1,26 @@
+"""The video model's presets."""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+from dreamavoid_gym.policies.libraries import require
+
+
+@dataclass(frozen=True)
+class VideoSize:
+    view_size: int  # Pixels along a camera's tile.
+    patch: int  # Pixels along what one token covers; 0 for one token a frame.
+    width: int
+    layers: int
+    student_steps: int
+
+
+VIDEO_SIZES = {
+    "small": VideoSize(view_size=64, patch=0, width=160, layers=4, student_steps=2),
+    "medium": VideoSize(view_size=128, patch=32, width=512, layers=12, student_steps=4),
+    "large": VideoSize(view_size=256, patch=32, width=1024, layers=24, student_steps=4),
+}
+
+
+def from_diffusers(module: str = "") -> ModuleType:
+    return require(f"diffusers.{module}".rstrip("."), "in the project's folder, pip install '.[video]'")

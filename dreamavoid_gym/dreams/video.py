@@ -1,0 +1,72 @@
+"""The project's own video world model: a codec, a bidirectional teacher, and the causal student that acts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from dreamavoid_gym.dreams.clip import EVERY_FRAME, FRAMES, frame_offsets
+from dreamavoid_gym.dreams.codecs import PatchCodec, SceneCodec
+from dreamavoid_gym.dreams.painter import to_bytes
+from dreamavoid_gym.dreams.sampling import roll_out, student_stops, trajectory
+from dreamavoid_gym.dreams.sizes import VideoSize
+from dreamavoid_gym.dreams.transformer import Scene, VideoTransformer
+from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.networks import Standardiser
+from dreamavoid_gym.observation import stack_views
+from dreamavoid_gym.storage import Model
+
+_DECODED_AT_ONCE = 24  # Frames. More leave a CPU's cache.
+
+
+class VideoWorld(Model):
+    spread: Tensor  # Of the latents' change over a dream.
+
+    def __init__(self, interface: Interface, **size: Any) -> None:
+        super().__init__(interface, **size)
+        self.size, cameras = VideoSize(**size), len(interface.cameras)
+        self.codec = PatchCodec(cameras, self.size.view_size, self.size.patch) if self.size.patch else SceneCodec(cameras)
+        self.states, self.actions = Standardiser(interface.state_dim), Standardiser(2 * interface.action_dim)
+        self.register_buffer("spread", torch.ones(()))
+        shape = self.codec.tokens, self.codec.channels, interface.state_dim + 2 * interface.action_dim
+        self.teacher, self.student = (VideoTransformer(*shape, self.size.width, self.size.layers) for _ in range(2))
+
+    def strided(self, states: Tensor, chunks: Tensor) -> Tensor:
+        """Return how far the actions have led by each frame, and since the one before: (batch, 13, 2·action_dim)."""
+        led = chunks - states[:, None] if self.interface.absolute_actions else chunks.cumsum(dim=1)
+        led = pad(led, (0, 0, 1, 0))[:, frame_offsets(self.interface.replan)]
+        return torch.cat([led, led.diff(dim=1, prepend=led[:, :1])], dim=2)
+
+    def scene(self, first: Tensor, states: Tensor, chunks: Tensor) -> Scene:
+        states, chunks = states.to(first.device).expand(len(chunks), -1), chunks.to(first.device)
+        motion = [self.states(states)[:, None].expand(-1, FRAMES, -1), self.actions(self.strided(states, chunks))]
+        return Scene(first.expand(len(chunks), -1, -1), torch.cat(motion, dim=2))
+
+    def sample(self, scene: Scene, teacher: bool = False) -> Tensor:
+        """Return latents (batch, 13, tokens, channels). Every dream has the same noise, so only the actions differ."""
+        steps, generator = self.size.student_steps, torch.Generator().manual_seed(0)
+        noises = torch.randn(steps, 1, FRAMES - 1, *scene.first.shape[1:], generator=generator)
+        noises = noises.to(scene.first.device).expand(-1, len(scene.first), -1, -1, -1)
+        if teacher:
+            *_, change = trajectory(self.teacher, scene, noises[0])
+        else:
+            change = roll_out(self.student, scene, noises, student_stops(steps))
+        return scene.first[:, None] + self.spread * pad(change, (0, 0, 0, 0, 1, 0))
+
+    @torch.no_grad()
+    def dream(
+        self,
+        images: Sequence[np.ndarray],
+        states: np.ndarray,
+        chunks: np.ndarray,
+        frames: Sequence[int] = EVERY_FRAME,
+        teacher: bool = False,
+    ) -> list[np.ndarray]:
+        first = self.codec.encode(stack_views(images, self.size.view_size))
+        scene = self.scene(first, torch.tensor(states).float(), torch.tensor(chunks).float())
+        latents = self.sample(scene, teacher)[:, list(frames)].flatten(0, 1)
+        views = torch.cat([to_bytes(self.codec.decode(some)).cpu() for some in latents.split(_DECODED_AT_ONCE)])
+        return [view.numpy() for view in views.unflatten(0, (len(chunks), -1)).unbind(dim=2)]
