@@ -9,6 +9,7 @@ from dreamavoid_gym.methods import METHODS
 
 if TYPE_CHECKING:
     from dreamavoid_gym.checkpoint import Checkpoint, shipped_checkpoint
+    from dreamavoid_gym.dreams.visible import dream
     from dreamavoid_gym.policies.callable import CallablePolicy
     from dreamavoid_gym.policies.loading import adapt, load_policy
     from dreamavoid_gym.policies.torch_models import DiffusersPolicy, TorchFlowPolicy
@@ -24,6 +25,7 @@ __all__ = [
     "DreamAvoidWrapper",
     "TorchFlowPolicy",
     "adapt",
+    "dream",
     "load_policy",
     "shipped_checkpoint",
 ]
@@ -36,6 +38,7 @@ _HOMES = {
     "DreamAvoidWrapper": "wrapper",
     "TorchFlowPolicy": "policies.torch_models",
     "adapt": "policies.loading",
+    "dream": "dreams.visible",
     "load_policy": "policies.loading",
     "shipped_checkpoint": "checkpoint",
 }

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dreamavoid_gym.dreams.dreamdojo.client import DreamDojoWorld
+from dreamavoid_gym.dreams.video import VideoWorld
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
 from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.evaluator.pixel_dreamers import PixelProgressEvaluator, PixelSurvivalEvaluator, Viewer
 from dreamavoid_gym.evaluator.survival import DreamlessEvaluator, SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.policies.small import SmallPolicy
@@ -17,7 +20,8 @@ from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder, SmallEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
 
 _EVALUATORS = (ProgressEvaluator, LastFrameEvaluator, SurvivalEvaluator, DreamlessEvaluator, OutcomeEvaluator)
-MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS)
+_IN_PIXELS = (VideoWorld, DreamDojoWorld, PixelProgressEvaluator, PixelSurvivalEvaluator)
+MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS, *_IN_PIXELS)
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,19 @@ class Checkpoint:
         encoder, trigger = models.pop("encoder"), models.pop("trigger")
         settings = Settings().updated(**manifest["settings"])
         policies = {name: models.pop(name) for name in list(models) if isinstance(models[name], SmallPolicy)}
+        _connect_viewers(folder, models, encoder)
         names, helps = manifest.get("trained_for", {}), manifest.get("validation", {}).get("beats_base", True)
         return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, helps)
+
+
+def _connect_viewers(folder: str | Path, models: dict[str, Any], encoder: Encoder) -> None:
+    """Take the world models out, and give each evaluator that watches video its own, or else the shared one."""
+    worlds = {name: models.pop(name) for name in list(models) if isinstance(models[name], VideoWorld | DreamDojoWorld)}
+    for name, evaluator in models.items():
+        if isinstance(evaluator, Viewer):
+            if not (world := worlds.get(f"{name}-world", worlds.get("world"))):
+                raise DreamAvoidError(f"The {name} of {folder} watches video, but there is no world model.")
+            evaluator.connect(world.placed() if isinstance(world, VideoWorld) else world, encoder)
 
 
 def shipped_checkpoint(env_id: str) -> Path:

@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+import torch
+from torch.nn.functional import interpolate
 
 
 def grid_side(cameras: int) -> int:
@@ -24,3 +26,12 @@ def untile(pictures: np.ndarray, cameras: int) -> np.ndarray:
     side = grid_side(cameras)
     rows = pictures.reshape(*batch, side, height // side, side, width // side, channels).swapaxes(-4, -3)
     return rows.reshape(*batch, side * side, height // side, width // side, channels)[..., :cameras, :, :, :]
+
+
+def resized(frames: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Stretch uint8 (..., any height, any width, 3)."""
+    if frames.shape[-3:-1] == (height, width):
+        return frames
+    flat = torch.tensor(np.ascontiguousarray(frames)).reshape(-1, *frames.shape[-3:]).permute(0, 3, 1, 2)
+    stretched = interpolate(flat, (height, width), mode="bilinear", antialias=True).permute(0, 2, 3, 1)
+    return stretched.reshape(*frames.shape[:-3], height, width, 3).numpy()

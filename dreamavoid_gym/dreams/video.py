@@ -34,6 +34,10 @@ class VideoWorld(Model):
         shape = self.codec.tokens, self.codec.channels, interface.state_dim + 2 * interface.action_dim
         self.teacher, self.student = (VideoTransformer(*shape, self.size.width, self.size.layers) for _ in range(2))
 
+    def placed(self) -> "VideoWorld":
+        """Move a large model to the GPU, if there is one. The small one is quicker where its inputs are."""
+        return self.cuda() if self.size.patch and torch.cuda.is_available() else self
+
     def strided(self, states: Tensor, chunks: Tensor) -> Tensor:
         """Return how far the actions have led by each frame, and since the one before: (batch, 13, 2·action_dim)."""
         led = chunks - states[:, None] if self.interface.absolute_actions else chunks.cumsum(dim=1)

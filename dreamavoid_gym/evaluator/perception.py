@@ -88,11 +88,13 @@ class PerceivingEvaluator(Model):
 
     def score(self, situation: Situation, candidates: np.ndarray) -> np.ndarray:
         """Return the chance of success, marked down where the judges disagree so that a search cannot game one."""
-        count = len(candidates)
-        geometry = situation.once(self._perceive).expand(count, -1)
-        motion = self.motion(situation.state().expand(count, -1), torch.tensor(candidates, dtype=torch.float32))
-        logits = self.logits(geometry, motion).double()
+        geometry = situation.once(self._perceive).expand(len(candidates), -1)
+        logits = self.logits(geometry, self.describe(situation, candidates)).double()
         return (logits.mean(dim=1) - logits.std(dim=1, correction=0)).sigmoid().numpy()
+
+    def describe(self, situation: Situation, candidates: np.ndarray) -> Tensor:
+        """Return the `motion` of each candidate, as `logits` takes it."""
+        return self.motion(situation.state().expand(len(candidates), -1), torch.tensor(candidates, dtype=torch.float32))
 
     def _perceive(self, situation: Situation) -> Tensor:
         views = ViewsCNN.prepare(self.interface.clips(situation.observation))

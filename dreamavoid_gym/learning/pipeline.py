@@ -26,6 +26,7 @@ from dreamavoid_gym.learning.foundation import lay_foundation
 from dreamavoid_gym.learning.probe import probe
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.rivals import train_rival
+from dreamavoid_gym.learning.video.stage import check_world_model, train_video_checkpoint
 from dreamavoid_gym.learning.workshop import Workshop
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL, load_small
 from dreamavoid_gym.policies.small import SmallPolicy
@@ -63,11 +64,12 @@ def train(
         raise DreamAvoidError(f"--policy-from names a checkpoint's small policy, but --policy is {policy}.")
     kept = load_small(policy_from) if policy_from else None
     origin = digest(checkpoint_files(policy_from / POLICY_FOLDER)) if policy_from else None
-    settings = {**setup.names, "seed": seed, "kept policy": origin, **asdict(recipe)}
+    settings = {**setup.names, "seed": seed, "kept policy": origin, **recipe.latent_options()}
     first_seed = learning_seeds("demonstrations", seed)[0]
     with working(workers) as workers:
         interface, metadata = workers.require(_probe, setup, (recipe, first_seed))
         _check_fit(kept, interface)
+        check_world_model(recipe, interface)
         found = survey(setup, first_seed, workers)
         dino = None if checkpoint.exists() else _dino(recipe.encoder, interface)
         with sole_writer(out, *OWN_FOLDERS):
@@ -81,6 +83,11 @@ def train(
                 with torch.random.fork_rng(devices=[]):
                     _finish(shop, lay_foundation(shop, interface, metadata, dino))
             shutil.rmtree(out / "scratch", ignore_errors=True)
+            if recipe.world_model != "latent":
+                home = out / recipe.world_model.partition(":")[0]
+                _drop_damaged(home / "scratch")
+                shop = Workshop(setup, home, recipe, seed, workers, found.simulator, interface.replan)
+                return train_video_checkpoint(shop, metadata)
     return checkpoint
 
 

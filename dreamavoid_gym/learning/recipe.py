@@ -1,14 +1,18 @@
 """How much data and training each stage gets. One set of defaults serves every task."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
+from dreamavoid_gym.dreams.sizes import VIDEO_SIZES
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.methods import PRESETS, check_name
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
 
 RIVALS = ("da-abl", "gpc-rank", "no-dream", "fine-tuned")
+VIDEO_OPTIONS = ("video_size", "codec_steps", "teacher_steps", "student_steps", "bfloat16")
+_DREAM_OPTIONS = ("world_model", "dreamed_episodes", *VIDEO_OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,25 @@ class Recipe:
     """What else to learn, joined by commas: da-abl, gpc-rank, no-dream and, for the small policy, fine-tuned."""
     verdicts: int = 100
     """The most fresh seeds on which the result meets base. It stops once the answer is clear."""
+    world_model: str = "latent"
+    """latent, video or dreamdojo://HOST:PORT. The last two add a checkpoint to the folder, from the same episodes."""
+    video_size: str = "small"
+    """small trains on a CPU; medium and large are for GPUs."""
+    codec_steps: int = 16000
+    """Gradient steps for the video model's autoencoder."""
+    teacher_steps: int = 8000
+    """Gradient steps for its teacher on all episodes, after a quarter as many on the demonstrations."""
+    student_steps: int = 1000
+    """Gradient steps for its student's warm-up. Distribution matching gets a fifth as many."""
+    bfloat16: bool = False
+    """Train teacher and student in bfloat16: faster where the processor has it, and far slower elsewhere."""
+    dreamed_episodes: int | None = None
+    """The latest rollouts whose decisions are dreamed in video to teach the evaluators; by default, all."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            may_be_zero = field.name in ("siblings", "simulator_state")
+            may_be_zero = field.name in ("siblings", "simulator_state", "bfloat16")
             if isinstance(value, int | float) and not (value > 0 or (may_be_zero and value == 0)):
                 raise DreamAvoidError(f"{field.name} must be positive, not {value}.")
         if (
@@ -72,6 +90,13 @@ class Recipe:
         ):
             raise DreamAvoidError(f"Training records at most {EPISODES_PER_PURPOSE:,} episodes of each kind.")
         self.rival_names()
+        check_name("video size", self.video_size, VIDEO_SIZES)
+        if not self.world_model.startswith("dreamdojo://"):
+            check_name("world model", self.world_model, ("latent", "video", "dreamdojo://HOST:PORT"))
+
+    def latent_options(self) -> dict[str, Any]:
+        """Return what a folder's episodes and first checkpoint depend on."""
+        return {name: value for name, value in asdict(self).items() if name not in _DREAM_OPTIONS}
 
     def rival_names(self) -> list[str]:
         names = filter(None, map(str.strip, self.rivals.split(",")))

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import huber_loss, mse_loss
 
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
-from dreamavoid_gym.evaluator.value_model import value_loss
+from dreamavoid_gym.evaluator.value_model import ValueModel, value_loss
 from dreamavoid_gym.evaluator.world_model import LatentWorldModel
 from dreamavoid_gym.learning.experience import Decisions, Frames
 from dreamavoid_gym.learning.fit import Trainer, draw
@@ -40,23 +40,35 @@ def train_progress_evaluator(
     if isinstance(start, ProgressEvaluator):
         evaluator = copy.deepcopy(start).requires_grad_(True)
     else:
-        # The authors' size suits DINOv2's 768 numbers a view; the small encoder has 32.
-        width, layers = (64, 2) if isinstance(start, SmallEncoder) else (384, 3)
+        width, layers = value_size(start)
         evaluator = ProgressEvaluator(
             start.interface, start.size, decisions.future.shape[1], WORLD_WIDTH, width, layers
         )
         _fit_scales(evaluator.world, frames, decisions)
-    present, motion, real, dreamed = _train_world(trainer, evaluator.world, frames, decisions, decisions.future, steps)
+    seen = _train_world(trainer, evaluator.world, frames, decisions, decisions.future, steps)
+    train_value_model(trainer, evaluator.value, seen, decisions, steps)
+    return evaluator
+
+
+def value_size(encoder: Encoder) -> tuple[int, int]:
+    """Return the width and layers. The authors' suit DINOv2's 768 numbers a view; the small encoder has 32."""
+    return (64, 2) if isinstance(encoder, SmallEncoder) else (384, 3)
+
+
+def train_value_model(
+    trainer: Trainer, value: ValueModel, seen: tuple[Tensor, ...], decisions: Decisions, steps: int
+) -> None:
+    """Learn from real and dreamed futures together."""
+    present, motion, real, dreamed = seen
     pools = priority_pools(decisions.label, decisions.finishes)
 
     def loss() -> Tensor:
         rows = priority_batch(pools, 40)
         both = rows.repeat(2)
-        values = evaluator.judge(present[both], motion[both], torch.cat([real[rows], dreamed[rows]]))
+        values = value(present[both], motion[both], torch.cat([real[rows], dreamed[rows]]))
         return value_loss(values, decisions.label[both])
 
-    trainer.fit("value model", evaluator.value, loss, steps, rate=1e-3)
-    return evaluator
+    trainer.fit("value model", value, loss, steps, rate=1e-3)
 
 
 def train_last_frame_evaluator(

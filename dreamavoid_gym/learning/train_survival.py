@@ -1,5 +1,6 @@
 """Training the `dreamavoid` evaluator's dream and judges on what its perception sees, and the control without one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -38,10 +39,16 @@ class _Cases:
 
 
 def train_dream_and_judges(
-    trainer: Trainer, evaluator: SurvivalEvaluator, frames: Frames, decisions: Decisions, steps: int
+    trainer: Trainer,
+    evaluator: SurvivalEvaluator,
+    frames: Frames,
+    decisions: Decisions,
+    steps: int,
+    watch: Callable[[Decisions], Tensor] | None = None,  # For an evaluator that knows a chunk by its video.
 ) -> None:
     cases = _Cases.of(evaluator, evaluator, frames, decisions)
     decisions, geometry = cases.decisions, cases.geometry
+    motion = watch(decisions) if watch else cases.motion
     marks = torch.from_numpy(dream_offsets(evaluator.interface.replan, PATH_FRAMES))
     lasts, ends_in, success = decisions.lasts[:, None], decisions.ends_in[:, None], decisions.success[:, None]
     finishes = decisions.finishes[:, None]
@@ -51,13 +58,13 @@ def train_dream_and_judges(
 
     def dream_loss() -> Tensor:
         rows = draw(len(geometry), 256)
-        errors = geometry_error(evaluator, evaluator.dream(geometry[rows], cases.motion[rows]), paths[rows])
+        errors = geometry_error(evaluator, evaluator.dream(geometry[rows], motion[rows]), paths[rows])
         return (errors * free[rows, :, None]).mean()
 
     trainer.fit("dream", nn.ModuleList([evaluator.lag, evaluator.change]), dream_loss, 2 * steps, rate=3e-3)
     # The judges learn from dreams of perceived geometry, so their chances allow for the errors of both.
     with torch.no_grad():
-        dreams = evaluator.dream(geometry, cases.motion)
+        dreams = evaluator.dream(geometry, motion)
     entered, over = pad(marks[:-1], (1, 0)) < lasts.minimum(ends_in), marks >= ends_in
     endings = torch.where(over, torch.where(finishes, SUCCEEDS, FAILS), GOES_ON)
     # A chunk can doom an episode long before it fails, so what survives is labelled by the episode's outcome.
