@@ -16,7 +16,7 @@ from dreamavoid_gym.dreams.clip import WorldModel
 from dreamavoid_gym.evaluator.pixel_dreamers import PixelProgressEvaluator, PixelSurvivalEvaluator, Viewer
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.files import whole
-from dreamavoid_gym.learning.experience import Decisions, Frames, Tables
+from dreamavoid_gym.learning.tables import Decisions, Frames, Tables
 from dreamavoid_gym.learning.fit import Trainer
 from dreamavoid_gym.learning.train_dreamers import train_value_model, value_size
 from dreamavoid_gym.learning.train_survival import train_dream_and_judges
