@@ -34,7 +34,7 @@ def write_models(folder: Path, models: Mapping[str, Model], **notes: Any) -> Non
     }
     write_json(folder / MANIFEST, manifest | notes, CHECKPOINT_FORMAT)
     for name, model in models.items():
-        weights = {key: value.contiguous() for key, value in model.state_dict().items()}
+        weights = {key: value.cpu().contiguous() for key, value in model.state_dict().items()}
         (folder / f"{name}.safetensors").write_bytes(save(weights))
 
 

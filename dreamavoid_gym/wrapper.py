@@ -86,6 +86,7 @@ class DreamAvoidWrapper:
         self.step = 0
         self.act_on_batch: Callable[[Any], np.ndarray] | None = None  # An attached vector env's reset sets it.
         self.decision: Decision | None = None  # The latest one.
+        self.choice: Choice | None = None  # The latest intervention's candidates.
         self.plan: deque[np.ndarray] = deque()  # Actions decided but not yet given out.
         self._recent = RecentFrames(getattr(self.policy, "frames", 1))
         self._scheduler, self._history = self._timing.new_scheduler(), self._timing.new_history(self.checkpoint)
@@ -154,7 +155,7 @@ class DreamAvoidWrapper:
                 self._scheduler.update(self.step, scores)
                 decision.trigger = scores.tolist()
             if self._scheduler.is_open(self.step):
-                choice = self._intervene(situation, prior)
+                choice = self.choice = self._intervene(situation, prior)
                 chunk, decision.intervened, decision.hazard = choice.candidates[choice.chosen], True, choice.hazardous
                 decision.scores, decision.chosen = choice.scores.tolist(), choice.chosen
         except DreamAvoidError:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import tyro
 
 from dreamavoid_gym.cli.dataset_flags import DatasetFlags
+from dreamavoid_gym.errors import DreamAvoidError
 
 
 @dataclass(kw_only=True)
@@ -19,10 +20,19 @@ class Export(DatasetFlags):
     """LeRobot reads v3.0 since its release 0.4; openpi and GR00T read v2.1."""
     lossless: tyro.conf.FlagCreatePairsOff[bool] = False
     """Store PNG images in place of H.264 videos."""
+    dreamdojo: Annotated[int | None, tyro.conf.arg(metavar="REPLAN")] = None
+    """Write what DreamDojo's post-training reads, for a policy that runs this many actions of each chunk."""
 
     def run(self) -> None:
         from dreamavoid_gym.data.dataset import open_dataset
         from dreamavoid_gym.data.export import export_lerobot
+        from dreamavoid_gym.data.export.dreamdojo import export_dreamdojo
 
         dataset = open_dataset(*self.datasets, **self.hints)
-        print(f"{len(dataset)} episodes in {export_lerobot(dataset, self.out, self.version, self.lossless)}")
+        if self.dreamdojo is None:
+            out = export_lerobot(dataset, self.out, self.version, self.lossless)
+        elif self.lossless:
+            raise DreamAvoidError("DreamDojo reads only videos, so --dreamdojo takes no --lossless.")
+        else:
+            out = export_dreamdojo(dataset, self.out, self.dreamdojo, self.hints["cameras"])
+        print(f"{len(dataset)} episodes in {out}")

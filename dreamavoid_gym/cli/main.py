@@ -7,6 +7,7 @@ from typing import Any
 import tyro
 
 from dreamavoid_gym.cli.collect import Collect
+from dreamavoid_gym.cli.decode import Decode
 from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.diagnose import Diagnose
 from dreamavoid_gym.cli.doctor import Doctor
@@ -33,5 +34,5 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    commands = Demo | Collect | Inspect | Export | Train | Eval | Report | Diagnose | Serve | Doctor
+    commands = Demo | Collect | Inspect | Export | Train | Decode | Eval | Report | Diagnose | Serve | Doctor
     run_command(commands, args, prog="dreamavoid", description=description)

@@ -62,7 +62,8 @@ class DecodedWorld:
         if isinstance(evaluator, Dreamer):
             world = evaluator.world
             return decoder.features(world.features.undo(world(*world.read(features, states, chunks))))
-        geometry = evaluator.perception(ViewsCNN.prepare(images), features[: len(states)], states)
+        read = features[: len(states), : evaluator.config["feature_size"]]  # None, if it learned from recordings.
+        geometry = evaluator.perception(ViewsCNN.prepare(images), read, states)
         geometry = geometry.expand(len(chunks), -1)
         path = evaluator.dream(geometry, evaluator.motion(states.expand(len(chunks), -1), chunks))
         present = decoder.features(features)[:, None].expand(-1, path.shape[1], -1)

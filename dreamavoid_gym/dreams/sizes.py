@@ -5,6 +5,8 @@ from types import ModuleType
 
 from dreamavoid_gym.policies.libraries import require
 
+VIDEO_HINT = "in the project's folder, pip install '.[video]'"
+
 
 @dataclass(frozen=True)
 class VideoSize:
@@ -23,4 +25,4 @@ VIDEO_SIZES = {
 
 
 def from_diffusers(module: str = "") -> ModuleType:
-    return require(f"diffusers.{module}".rstrip("."), "in the project's folder, pip install '.[video]'")
+    return require(f"diffusers.{module}".rstrip("."), VIDEO_HINT)

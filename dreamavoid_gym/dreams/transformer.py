@@ -82,6 +82,7 @@ class _Layer(nn.Module):
                 cache[index] = memory[:, :, :, :finished]
                 mask = torch.ones(hidden.shape[1], memory.shape[3], dtype=torch.bool, device=hidden.device)
                 mask[:clean, finished:] = False
-        attended = scaled_dot_product_attention(queries, memory[0], memory[1], mask)
+        with torch.autocast("cpu", enabled=False):  # There, its gradient takes ten times as long in bfloat16.
+            attended = scaled_dot_product_attention(queries.float(), *memory.float().unbind(), mask)
         hidden = hidden + self.merge(attended.transpose(1, 2).flatten(2))
         return hidden + self.feed(self.before_feed(hidden))

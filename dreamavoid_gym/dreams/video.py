@@ -28,15 +28,17 @@ class VideoWorld(Model):
     def __init__(self, interface: Interface, **size: Any) -> None:
         super().__init__(interface, **size)
         self.size, cameras = VideoSize(**size), len(interface.cameras)
-        self.codec = PatchCodec(cameras, self.size.view_size, self.size.patch) if self.size.patch else SceneCodec(cameras)
+        self.codec = (
+            PatchCodec(cameras, self.size.view_size, self.size.patch) if self.size.patch else SceneCodec(cameras)
+        )
         self.states, self.actions = Standardiser(interface.state_dim), Standardiser(2 * interface.action_dim)
         self.register_buffer("spread", torch.ones(()))
         shape = self.codec.tokens, self.codec.channels, interface.state_dim + 2 * interface.action_dim
         self.teacher, self.student = (VideoTransformer(*shape, self.size.width, self.size.layers) for _ in range(2))
 
-    def placed(self) -> "VideoWorld":
-        """Move a large model to the GPU, if there is one. The small one is quicker where its inputs are."""
-        return self.cuda() if self.size.patch and torch.cuda.is_available() else self
+    def placed(self, device: torch.device | None = None) -> "VideoWorld":
+        """Move a large model to `device`, by default the GPU if there is one. The small one stays on the CPU."""
+        return self.to(device or ("cuda" if torch.cuda.is_available() else "cpu")) if self.size.patch else self
 
     def strided(self, states: Tensor, chunks: Tensor) -> Tensor:
         """Return how far the actions have led by each frame, and since the one before: (batch, 13, 2·action_dim)."""

@@ -21,9 +21,11 @@ from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.evaluation.run_record import claim_run, task_settings, wrapped
 from dreamavoid_gym.evaluation.setup import Setup
+from dreamavoid_gym.evaluation.shortlists import Shortlists, save_shortlists, shortlist
 from dreamavoid_gym.evaluation.survey import check_simulator, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer
+from dreamavoid_gym.methods import LEARNED_SELECTORS, PRESETS
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
@@ -61,9 +63,14 @@ def complete_run(
 
 
 def run_episode(
-    setup: Setup, method: str, seed: int, actions: list[np.ndarray] | None = None, **options: Any
+    setup: Setup,
+    method: str,
+    seed: int,
+    actions: list[np.ndarray] | None = None,
+    shortlists: Shortlists | None = None,
+    **options: Any,
 ) -> EpisodeResult:
-    """Play one episode in this process, adding what it does to `actions`."""
+    """Play one episode in this process, adding what it does to `actions` and what it weighs to `shortlists`."""
     policy = wrapped(setup, method, **options)
     labels = EpisodeResult(setup.task.name, method, seed, None, privileged=policy.oracle is not None)
     decisions = []
@@ -73,6 +80,8 @@ def run_episode(
                 actions.append(np.array(moment.action))
             if moment.info["dreamavoid"]["replanned"] and policy.decision:
                 decisions.append(policy.decision)
+                if shortlists is not None and policy.decision.intervened and policy.choice:
+                    shortlists[str(policy.decision.step)] = shortlist(policy.choice, policy.replan)
     except DreamAvoidError:
         raise
     except Exception:  # Counted apart and retried on resume; never a failure of the policy.
@@ -97,10 +106,12 @@ def summed_up(
     )
 
 
-def _run_job(simulator: dict[str, str], setup: Setup, job: Job) -> tuple[EpisodeResult, np.ndarray]:
+def _run_job(simulator: dict[str, str], setup: Setup, job: Job) -> tuple[EpisodeResult, np.ndarray, Shortlists]:
     check_simulator(setup, simulator)
     actions: list[np.ndarray] = []
-    return run_episode(setup, *job, actions), np.array(actions)
+    shortlists = Shortlists()
+    dreams = PRESETS[job[0]].selector in LEARNED_SELECTORS
+    return run_episode(setup, *job, actions, shortlists if dreams else None), np.array(actions), shortlists
 
 
 def _complete_task(setup: Setup, simulator: dict[str, str], jobs: list[Job], out: Path, workers: Workers) -> int:
@@ -119,9 +130,11 @@ def _complete_task(setup: Setup, simulator: dict[str, str], jobs: list[Job], out
             if isinstance(played, Lost):
                 result = EpisodeResult(name, method, seed, None, played.reason, privileged=method == "oracle")
             else:
-                result, actions = played
+                result, actions, shortlists = played
                 if not result.error and seed - jobs[0][1] < SEEDS_WITH_ACTIONS:
                     save_actions(out, result, actions)
+                    if shortlists:
+                        save_shortlists(out, result, shortlists)
             if result.error or result.fallbacks:
                 troubled.add((method, seed))
                 _stop_if_broken(out, result, sorted(each for other, each in troubled if other == method))

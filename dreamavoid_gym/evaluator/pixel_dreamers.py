@@ -42,7 +42,7 @@ class Viewer(Model):
         """Return the frames at `offsets` as one long clip per camera, and their frozen features."""
         dreams = self.world.dream(images, states, chunks, frames_at(offsets, self.interface.replan))
         clips = [dream.reshape(-1, *dream.shape[2:]) for dream in dreams]
-        return clips, self._sources[1](clips)
+        return clips, self._sources[1](clips) if self.config["feature_size"] else torch.zeros(len(clips[0]), 0)
 
 
 class PixelProgressEvaluator(Viewer):

@@ -63,14 +63,20 @@ class Trainer:
             value = loss()
             if not value.isfinite():
                 raise DreamAvoidError(f"Training the {self.name} {part} gave a loss of {value} at step {step}.")
-            value.backward()
+            self._gradients(model, value)
             nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
             optimiser.step()
             if step % 100 == 0:
                 bar.set_postfix(loss=f"{value.item():.4f}", refresh=False)
             if step + 1 == steps or time.monotonic() - saved_at > SNAPSHOT_SECONDS:
-                _save(snapshot, model, optimiser, step + 1)
+                self._keep(snapshot, model, optimiser, step + 1)
                 saved_at = time.monotonic()
+
+    def _gradients(self, model: nn.Module, value: Tensor) -> None:
+        value.backward()
+
+    def _keep(self, path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: int) -> None:
+        _save(path, model, optimiser, step)
 
 
 def draw(indices: Tensor | int, count: int) -> Tensor:

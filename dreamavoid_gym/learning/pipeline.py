@@ -26,7 +26,8 @@ from dreamavoid_gym.learning.foundation import lay_foundation
 from dreamavoid_gym.learning.probe import probe
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.rivals import train_rival
-from dreamavoid_gym.learning.video.stage import check_world_model, train_video_checkpoint
+from dreamavoid_gym.learning.video.stage import train_video_checkpoint, video_home
+from dreamavoid_gym.learning.video.worlds import check_world_model
 from dreamavoid_gym.learning.workshop import Workshop
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, SMALL, load_small
 from dreamavoid_gym.policies.small import SmallPolicy
@@ -71,7 +72,7 @@ def train(
         check_world_model(recipe, interface)
         found = survey(setup, first_seed, workers)
         dino = None if checkpoint.exists() else _dino(recipe.encoder, interface)
-        with sole_writer(out, *OWN_FOLDERS):
+        with sole_writer(out, *OWN_FOLDERS, "video", "dreamdojo"):
             _check_not_older(record, recipe, finished=checkpoint.exists())
             claim_policy(out, [setup], [found])
             # Episodes of two simulators must not mix, but a finished checkpoint outlives an upgrade.
@@ -83,7 +84,7 @@ def train(
                     _finish(shop, lay_foundation(shop, interface, metadata, dino))
             shutil.rmtree(out / "scratch", ignore_errors=True)
             if recipe.world_model != "latent":
-                home = out / recipe.world_model.partition(":")[0]
+                home = video_home(out, recipe)
                 drop_damaged(home / "scratch")
                 shop = Workshop(setup, home, recipe, seed, workers, found.simulator, interface.replan)
                 return train_video_checkpoint(shop, metadata)

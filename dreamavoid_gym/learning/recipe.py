@@ -12,7 +12,7 @@ from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
 
 RIVALS = ("da-abl", "gpc-rank", "no-dream", "fine-tuned")
 VIDEO_OPTIONS = ("video_size", "codec_steps", "teacher_steps", "student_steps", "bfloat16")
-_DREAM_OPTIONS = ("world_model", "dreamed_episodes", *VIDEO_OPTIONS)
+_DREAM_OPTIONS = ("world_model", "video_episodes", *VIDEO_OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,14 @@ class Recipe:
     """small trains on a CPU; medium and large are for GPUs."""
     codec_steps: int = 16000
     """Gradient steps for the video model's autoencoder."""
-    teacher_steps: int = 8000
-    """Gradient steps for its teacher on all episodes, after a quarter as many on the demonstrations."""
+    teacher_steps: int = 6000
+    """Gradient steps for its teacher on all episodes, after a third as many on the demonstrations."""
     student_steps: int = 1000
     """Gradient steps for its student's warm-up. Distribution matching gets a fifth as many."""
     bfloat16: bool = False
     """Train teacher and student in bfloat16: faster where the processor has it, and far slower elsewhere."""
-    dreamed_episodes: int | None = None
-    """The latest rollouts whose decisions are dreamed in video to teach the evaluators; by default, all."""
+    video_episodes: int | None = None
+    """The most episodes whose decisions are dreamed in video to teach the evaluators; by default, all."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

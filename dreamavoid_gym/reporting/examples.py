@@ -28,6 +28,11 @@ class Example:
         """Return the file that says why there is no video."""
         return self.video(run).with_suffix(".txt")
 
+    def dreams(self, run: Path) -> Path:
+        """Return the folder with a picture of each intervention, or with a file that says why there are none."""
+        name = quote(f"{self.result.method}-{self.result.seed}", safe="")
+        return run / "dreams" / quote(self.result.task, safe="") / name
+
 
 @dataclass(frozen=True)
 class _Disagreement:

@@ -14,10 +14,12 @@ from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.actions import SEEDS_WITH_ACTIONS, actions_path
 from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.setup import Setup
+from dreamavoid_gym.evaluation.shortlists import shortlists_path
 from dreamavoid_gym.evaluation.workers import Workers
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.policies.loading import search_working_folder
 from dreamavoid_gym.reporting.examples import Example
+from dreamavoid_gym.reporting.storyboard import storyboards
 from dreamavoid_gym.reporting.video import Take, film
 from dreamavoid_gym.simulator import Branchable
 
@@ -34,6 +36,8 @@ def film_examples(run: Path, examples: Sequence[Example], setups: Sequence[Setup
     with closing(Workers(1, None, HANG_SECONDS)) as worker:
         for example in examples:
             result, spent = example.result, time.monotonic() - started
+            if result.task in by_task and spent < LIMIT_SECONDS / 2:
+                _draw_dreams(run, example, by_task[result.task], worker)
             if example.reference is None or result.task not in by_task or example.video(run).exists():
                 continue
             try:
@@ -51,6 +55,22 @@ def film_examples(run: Path, examples: Sequence[Example], setups: Sequence[Setup
                 _write(example.excuse(run), str(error).strip().rpartition("\n")[2].encode(errors="backslashreplace"))
 
 
+def _draw_dreams(run: Path, example: Example, setup: Setup, worker: Workers) -> None:
+    result, folder = example.result, example.dreams(run)
+    if any(folder.glob("*.jpg")) or not (setup.checkpoint_folder and shortlists_path(run, result).exists()):
+        return
+    try:
+        worker.require(_check_simulated, setup, None)
+        with np.load(shortlists_path(run, result), allow_pickle=False) as stored:
+            job = (result, _load_actions(actions_path(run, result))), dict(stored)
+        if isinstance(boards := worker.once(storyboards, setup, job), Lost):
+            raise DreamAvoidError("the simulator or the world model crashed or hung in the replay")
+        for step, picture in boards.items():
+            _write(folder / f"{step}.jpg", picture)
+    except Exception as error:  # As with a video, the results are already safe.
+        _write(folder / "why-not.txt", str(error).strip().rpartition("\n")[2].encode(errors="backslashreplace"))
+
+
 def _load_actions(path: Path) -> np.ndarray:
     if not path.exists():
         raise DreamAvoidError(f"this seed's actions were not kept; those of a task's first {SEEDS_WITH_ACTIONS} are")
@@ -63,6 +83,10 @@ def film_takes(setup: Setup, job: tuple[list[Take], float, float]) -> bytes:
 
 
 def _check_filmable(setup: Setup, _: None) -> None:
+    _check_simulated(setup, "rgb_array")
+
+
+def _check_simulated(setup: Setup, render_mode: str | None) -> None:
     """Look only at the environment's class: making one, let alone replaying it, could move a real robot."""
     module, name = setup.task.env_id.rpartition(":")[::2]
     if module:
@@ -71,7 +95,7 @@ def _check_filmable(setup: Setup, _: None) -> None:
     entry = gym.spec(name).entry_point
     creator = gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
     metadata = getattr(creator, "metadata", {})
-    if "rgb_array" not in metadata.get("render_modes", ()):
+    if render_mode and render_mode not in metadata.get("render_modes", ()):
         raise DreamAvoidError("the environment has no rgb_array render mode")
     if not metadata.get("simulated", module.startswith("benchmarks.") or isinstance(creator, Branchable)):
         raise DreamAvoidError('a replay could move a real robot. For a simulator, set metadata["simulated"] = True')

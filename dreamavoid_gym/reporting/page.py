@@ -20,6 +20,8 @@ class Exhibit:
     plot: str | None  # Data URIs.
     video: str | None
     excuse: str | None  # Why there is no video.
+    dreams: dict[int, str]  # A data URI for each intervention, by step.
+    dreamless: str | None  # Why there are none.
 
 
 def exhibit(run: Path, example: Example, plot: bytes | None) -> Exhibit:
@@ -33,7 +35,10 @@ def exhibit(run: Path, example: Example, plot: bytes | None) -> Exhibit:
         excuse = example.excuse(run).read_text("utf-8", "replace")[:300].rstrip(".")
     elif example.reference:
         excuse = "no run command has filmed these two episodes"
-    return Exhibit(example, _data_uri("image/png", plot) if plot else None, video, excuse)
+    boards = {int(path.stem): _data_uri("image/jpeg", path.read_bytes()) for path in example.dreams(run).glob("*.jpg")}
+    note = example.dreams(run) / "why-not.txt"
+    dreamless = note.read_text("utf-8", "replace")[:300].rstrip(".") if note.exists() and not boards else None
+    return Exhibit(example, _data_uri("image/png", plot) if plot else None, video, excuse, boards, dreamless)
 
 
 def render_page(**content: Any) -> str:

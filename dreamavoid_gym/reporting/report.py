@@ -63,7 +63,7 @@ class Report:
         """Film the run's examples, unless that was tried with these very episodes. Say whether it was tried now."""
         from dreamavoid_gym.reporting.filming import film_examples  # It needs torch, and a report does not.
 
-        examples = [example for example, _ in self._examples if example.reference]
+        examples = [example for example, _ in self._examples if example.reference or example.result.interventions]
         episodes = str(sum(method["trials"] for method in self.summary["methods"].values()))
         stamp = self._source / "videos" / ".episodes"
         if not examples or (stamp.exists() and stamp.read_text() == episodes):

@@ -26,7 +26,7 @@ Take = tuple[EpisodeResult, np.ndarray]  # An episode and its actions.
 
 
 @dataclass
-class _Playback:
+class Playback:
     actions: np.ndarray
     played: int = 0
     reads_next_images = False
@@ -65,7 +65,7 @@ def _replay(env: gym.Env, take: Take, stride: int, drawing_seconds: float, deadl
     """Return frames by step, refusing a replay that ends otherwise than the counted episode did."""
     result, actions = take
     frames, spent, first_drawn = {}, 0.0, 0.0
-    for moment in play(env, _Playback(actions), result.seed):
+    for moment in play(env, Playback(actions), result.seed):
         now = time.monotonic()
         pace = (now - first_drawn - spent) / moment.step if moment.step >= _STEPS_TO_JUDGE_PACE else 0
         if now + pace * (result.steps - moment.step) > deadline:  # Give up early on what cannot end in time.

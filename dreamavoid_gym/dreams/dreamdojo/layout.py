@@ -1,7 +1,7 @@
 """How cameras and actions become DreamDojo's inputs. The export writes this down, and the server tells its clients."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 from dreamavoid_gym.dreams.clip import FRAMES
 from dreamavoid_gym.dreams.tiles import grid_side, resized, tile, untile
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.files import read_json, write_json
+from dreamavoid_gym.files import read_json
 
 HEIGHT, WIDTH, ACTION_SIZE = 480, 640, 384
 SLOT = slice(176, 190)  # The authors' `agilex` embodiment, inside the range that NVIDIA keeps free.
 SLOT_SIZE = SLOT.stop - SLOT.start
 MOST_PICTURES = 64  # In one reply, which keeps it under the wire's limit.
-LAYOUT_FILE = "meta/dreamdojo.json"
+LAYOUT_FILE = Path("meta/dreamdojo.json")
 _GROUP = 4  # Frames in one of its latents.
 
 
@@ -28,9 +28,6 @@ class Layout:
     prompt: str
     state_range: list[list[float]]  # The least and the greatest, each of the slot's size.
     action_range: list[list[float]]
-
-    def save(self, dataset: Path) -> None:
-        write_json(dataset / LAYOUT_FILE, asdict(self), 1)
 
     @classmethod
     def load(cls, dataset: Path) -> "Layout":

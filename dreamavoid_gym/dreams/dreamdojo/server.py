@@ -80,7 +80,9 @@ class DreamServer:
 def _checked(request: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     parts = [request.get(key) if isinstance(request, dict) else None for key in ("pictures", "actions", "frames")]
     pictures, actions, frames = (part if isinstance(part, np.ndarray) else np.empty(()) for part in parts)
-    if not (actions.shape[1:] == (FRAMES - 1, ACTION_SIZE) and actions.dtype.kind == "f" and np.isfinite(actions).all()):
+    if not (
+        actions.shape[1:] == (FRAMES - 1, ACTION_SIZE) and actions.dtype.kind == "f" and np.isfinite(actions).all()
+    ):
         raise DreamAvoidError(f'A request needs "actions": finite floats, (candidates, {FRAMES - 1}, {ACTION_SIZE}).')
     if pictures.dtype != np.uint8 or pictures.shape not in [(count, HEIGHT, WIDTH, 3) for count in (1, len(actions))]:
         raise DreamAvoidError(f'A request needs "pictures": uint8, (candidates or 1, {HEIGHT}, {WIDTH}, 3).')

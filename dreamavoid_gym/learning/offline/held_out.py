@@ -1,19 +1,24 @@
 """What episodes that were not trained on say of a checkpoint. With no environment, it is all the evidence there is."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from scipy.stats import mannwhitneyu
+from torch import Tensor
 
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.offline.corpus import Take
 from dreamavoid_gym.learning.offline.episodes import nearest_frames
 from dreamavoid_gym.learning.offline.study import Study
+from dreamavoid_gym.learning.tables import Tables
 from dreamavoid_gym.learning.train_perception import perceive
 from dreamavoid_gym.learning.train_trigger import poll
 from dreamavoid_gym.trigger.detection import Detection, best_threshold
 from dreamavoid_gym.trigger.model import TriggerModel
+
+Watch = Callable[[Take, Tables], Tensor]  # For an evaluator that knows a chunk by its video.
 
 LEAST_AUC, SIGNIFICANCE = 0.75, 0.01
 _ADVICE = (
@@ -36,11 +41,11 @@ def judge_trigger(trigger: TriggerModel, study: Study) -> dict[str, float]:
     return {"threshold": threshold, "precision": found.precision, "recall": found.recall}
 
 
-def judge_evaluator(evaluator: SurvivalEvaluator, study: Study) -> dict[str, float] | None:
+def judge_evaluator(evaluator: SurvivalEvaluator, study: Study, watch: Watch | None = None) -> dict[str, float] | None:
     """Return how often a success's worst chunk scores above a failure's (the AUC), and the p of that by chance."""
     scores: dict[bool, list[float]] = {True: [], False: []}
     for take in study.corpus.held_out:
-        scores[take.labels.success] += _worst_score(evaluator, study, take)
+        scores[take.labels.success] += _worst_score(evaluator, study, take, watch)
     if not all(scores.values()):
         return None
     wins, p = mannwhitneyu(scores[True], scores[False], alternative="greater")
@@ -72,11 +77,12 @@ def summary(evidence: dict[str, Any]) -> str:
 
 
 @torch.no_grad()
-def _worst_score(evaluator: SurvivalEvaluator, study: Study, take: Take) -> list[float]:
+def _worst_score(evaluator: SurvivalEvaluator, study: Study, take: Take, watch: Watch | None) -> list[float]:
     frames, decisions = study.for_perception([take])
     # Just before its end, an episode's outcome is plain to see and too late to change.
     decisions = decisions.where(decisions.ends_in > evaluator.interface.replan / 2)
     if not len(decisions.frame):
         return []
-    motion = evaluator.motion(frames.state[decisions.frame], decisions.chunk)
+    states = frames.state[decisions.frame]
+    motion = watch(take, (frames, decisions)) if watch else evaluator.motion(states, decisions.chunk)
     return [float(evaluator.logits(perceive(evaluator, frames, decisions.frame), motion).mean(dim=1).min())]

@@ -5,12 +5,14 @@ import sys
 from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm import tqdm
 
+from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.record import claim_folder, read_record
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
@@ -25,6 +27,9 @@ from dreamavoid_gym.learning.offline.options import ENV_ONLY, Recordings, change
 from dreamavoid_gym.learning.offline.study import Study
 from dreamavoid_gym.learning.pipeline import drop_damaged
 from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.video.offline import add_video_checkpoint
+from dreamavoid_gym.learning.video.stage import claim_video_home, video_home
+from dreamavoid_gym.learning.video.worlds import check_world_model
 from dreamavoid_gym.policies.libraries import require
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import learning_seeds
@@ -42,28 +47,38 @@ def train_from_recordings(source: Recordings, out: Path, recipe: Recipe, seed: i
     crew = accelerate.Accelerator(kwargs_handlers=[accelerate.InitProcessGroupKwargs(timeout=_LONGEST_WAIT)])
     corpus, checkpoint, scratch = Corpus.open(source, recipe, seed), out / "checkpoint", out / "scratch"
 
-    def trainer(name: str) -> Trainer:
-        made = Trainer(scratch, seed, name, crew.device if crew.device.type == "cuda" else None)
+    check_world_model(recipe, corpus.interface)
+    home = out if recipe.world_model == "latent" else video_home(out, recipe)
+
+    def trainer(name: str, folder: Path = out) -> Trainer:
+        made = Trainer(folder / "scratch", seed, name, crew.device if crew.device.type == "cuda" else None)
         made.reseed()  # For the first weights of the model about to be built.
         return made
 
-    lock = sole_writer(out, "cache", "scratch") if crew.is_main_process else nullcontext()
+    lock = sole_writer(out, "cache", "scratch", home.name) if crew.is_main_process else nullcontext()
     with lock, torch.random.fork_rng(devices=[]):
         with crew.main_process_first():  # The others find a small encoder trained, and DINOv2 downloaded.
             if crew.is_main_process:
                 _claim(out, corpus, source, recipe, seed)
+                if home != out:
+                    claim_video_home(out, recipe)
             encoder = None if checkpoint.exists() else choose_encoder(trainer, corpus, recipe)
+            if adds_video := home != out and not (home / "checkpoint").exists():
+                encoder = encoder or Checkpoint.load(checkpoint).encoder
         if encoder:
             cache = source.cache or out / "cache"
             study = Study.plan(corpus, encoder, recipe, source.dream_episodes, cache, crew.mixed_precision)
             _encode(study, crew)
-        crew.end_training()
-        if not crew.is_main_process:
-            return None
-        if encoder:
-            _finish(trainer, study, source, recipe, checkpoint)
-        shutil.rmtree(scratch, ignore_errors=True)
-    return checkpoint
+        if not adds_video:
+            crew.end_training()
+        if crew.is_main_process:
+            if not checkpoint.exists():
+                _finish(trainer, study, source, recipe, checkpoint)
+            shutil.rmtree(scratch, ignore_errors=True)
+        if adds_video:
+            crew.wait_for_everyone()
+            add_video_checkpoint(partial(trainer, folder=home), study, home, recipe, seed, crew)
+    return home / "checkpoint" if crew.is_main_process else None
 
 
 def _claim(out: Path, corpus: Corpus, source: Recordings, recipe: Recipe, seed: int) -> None:
@@ -72,7 +87,7 @@ def _claim(out: Path, corpus: Corpus, source: Recordings, recipe: Recipe, seed: 
     if taken and "data" not in read_record(record):
         raise DreamAvoidError(f"{out} already has {', '.join(taken)}, which training writes. Choose another --out.")
     flags = {name: value for name, value in asdict(source).items() if name not in ("data", "labels", "cache")}
-    flags |= {name: value for name, value in asdict(recipe).items() if name not in ENV_ONLY}
+    flags |= {name: value for name, value in recipe.latent_options().items() if name not in ENV_ONLY}
     flags |= {"seed": seed, "fps": corpus.dataset.fps, "robot": corpus.dataset.robot}
     try:
         claim_folder(record, {"data": flags | corpus.identity()})

@@ -1,10 +1,12 @@
 """Self Forcing (Huang et al., 2025): a causal student with a few steps, from the bidirectional teacher."""
 
 import copy
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
+from tqdm import tqdm
 
 from dreamavoid_gym.dreams.sampling import BLOCKS, Rollout, noised, roll_out, student_stops, trajectory
 from dreamavoid_gym.dreams.transformer import Scene, VideoTransformer
@@ -20,11 +22,17 @@ def warm_up(trainer: Trainer, lessons: Lessons, steps: int) -> None:
     """Regress the student onto the ends of the teacher's ODE, with the teacher's frames as its past."""
     world, stops = lessons.world, student_stops(lessons.world.size.student_steps)
     world.student.load_state_dict(world.teacher.state_dict())
-    trainer.reseed("trajectories")
-    clips = lessons.draw(_TRAJECTORIES_A_STEP * steps)
-    paths = torch.cat([_kept_states(lessons, rows, stops) for rows in clips.split(BATCH)], dim=1)
+
+    @cache  # A resumed run that is past this stage needs none.
+    def trajectories() -> tuple[Tensor, Tensor]:
+        with torch.random.fork_rng():
+            trainer.reseed("trajectories")
+            clips = lessons.draw(_TRAJECTORIES_A_STEP * steps)
+            batches = tqdm(clips.split(BATCH), f"{trainer.name}: trajectories", unit="batch", leave=False)
+            return clips, torch.cat([_kept_states(lessons, rows, stops) for rows in batches], dim=1)
 
     def loss() -> Tensor:
+        clips, paths = trajectories()
         rows, errors = draw(len(clips), BATCH), []
         rollout, path = Rollout(world.student, lessons.scene(clips[rows])), paths[:, rows].to(world.spread.device)
         with lessons.precision():

@@ -1,53 +1,64 @@
-"""The paper's two video models: one that has seen only demonstrations, and the same after boundary learning."""
+"""The world models behind `--world-model`."""
 
 import copy
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
-from dreamavoid_gym.data.episode import Episode
-from dreamavoid_gym.dreams.sizes import VIDEO_SIZES
+from dreamavoid_gym.dreams.dreamdojo.client import DreamDojoWorld
+from dreamavoid_gym.dreams.sizes import VIDEO_SIZES, from_diffusers
 from dreamavoid_gym.dreams.video import VideoWorld
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.learning.fit import Trainer
 from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.video.crew import CrewTrainer, gather_crew
 from dreamavoid_gym.learning.video.distilling import match_distributions, warm_up
 from dreamavoid_gym.learning.video.footage import Footage
+from dreamavoid_gym.learning.video.material import Material
 from dreamavoid_gym.learning.video.pictures import train_codec
 from dreamavoid_gym.learning.video.teaching import Lessons, encode_all, train_teacher
 
-_VANILLA_SHARE, _MATCHING_SHARE = 0.25, 0.2
+_VANILLA_SHARE, _MATCHING_SHARE = 1 / 3, 0.2
 
 
-def train_worlds(
-    trainer_for: Callable[[str], Trainer],
-    interface: Interface,
-    demonstrations: Sequence[Path],
-    rollouts: Sequence[Path],
-    recipe: Recipe,
-) -> tuple[VideoWorld, VideoWorld]:
-    """They share a codec, which sees single frames of every episode and so learns nothing of what actions do."""
-    size, trainer = VIDEO_SIZES[recipe.video_size], trainer_for("video-vanilla")
-    vanilla = VideoWorld(interface, **asdict(size))
-    episodes = map(Episode.load, tqdm([*demonstrations, *rollouts], "reading", unit="episode"))
-    footage = Footage.read(episodes, interface, size.view_size)
-    train_codec(trainer, vanilla.placed().codec, footage.views, recipe.codec_steps)
-    latents, shown = encode_all(vanilla, footage), (footage.episode < len(demonstrations)).nonzero()[:, 0]
+def check_world_model(recipe: Recipe, interface: Interface) -> None:
+    """Refuse a missing library or server before any other work."""
+    if recipe.world_model == "video":
+        from_diffusers(), gather_crew()
+    elif recipe.world_model != "latent":
+        _ = DreamDojoWorld(interface, recipe.world_model).layout
 
-    lessons = Lessons(vanilla, footage, latents, shown, recipe.bfloat16)
+
+def train_worlds(interface: Interface, material: Material, recipe: Recipe, scratch: Path, seed: int) -> dict[str, Any]:
+    """Return the paper's two: the model that has seen only successes, and the same after it has seen every episode.
+
+    They share a codec, which sees single frames of every episode and so learns nothing of what actions do.
+    """
+    if recipe.world_model != "video":
+        return {"world": DreamDojoWorld(interface, recipe.world_model)}
+    size, crew = VIDEO_SIZES[recipe.video_size], gather_crew()
+    first, second = (CrewTrainer(scratch, seed, name, crew=crew) for name in ("video-vanilla", "video"))
+    footage = Footage.read(tqdm(material.films, "reading", unit="episode"), interface, size.view_size)
+    first.reseed()
+    vanilla = VideoWorld(interface, **asdict(size)).placed(crew.device)
+    train_codec(first, vanilla.codec, footage.views, recipe.codec_steps)
+    latents, shown = encode_all(vanilla, footage), footage.episode < material.successes
+    lessons = Lessons(vanilla, footage, latents, shown.nonzero()[:, 0], recipe.bfloat16)
     lessons.fit_scales()
-    _teach(trainer, lessons, recipe, _VANILLA_SHARE)
+    _teach(first, lessons, recipe, 1.0 if shown.all() else _VANILLA_SHARE)
+    if shown.all():
+        return {"world": vanilla}
     world = copy.deepcopy(vanilla)
-    lessons = Lessons(world, footage, latents, torch.arange(len(footage.episode)), recipe.bfloat16)
-    _teach(trainer_for("video"), lessons, recipe, 1.0)
-    return vanilla, world
+    _teach(second, Lessons(world, footage, latents, torch.arange(len(shown)), recipe.bfloat16), recipe, 1.0)
+    return {"da-vanilla-world": vanilla, "world": world}
 
 
 def _teach(trainer: Trainer, lessons: Lessons, recipe: Recipe, share: float) -> None:
     train_teacher(trainer, lessons, math.ceil(share * recipe.teacher_steps))
     warm_up(trainer, lessons, math.ceil(share * recipe.student_steps))
     match_distributions(trainer, lessons, math.ceil(share * _MATCHING_SHARE * recipe.student_steps))
+    lessons.world.eval()

@@ -1,0 +1,75 @@
+"""What video dreams are learned from, whether an environment's episodes or recordings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.dreams.clip import stride_for
+from dreamavoid_gym.learning.experience import Reader
+from dreamavoid_gym.learning.offline.corpus import Take, spread, successes
+from dreamavoid_gym.learning.offline.episodes import as_episode
+from dreamavoid_gym.learning.offline.study import Study
+from dreamavoid_gym.learning.tables import Tables
+
+
+@dataclass(frozen=True)
+class Memories:
+    tables: Tables
+    images: Callable[[int, np.ndarray], list[np.ndarray]]  # From an episode's place and some steps, a clip per camera.
+
+
+@dataclass(frozen=True)
+class Material:
+    """Each part is read when it is needed, since they do not all fit in memory."""
+
+    films: Iterable[Episode]  # With images, and the successes that `da-vanilla` may see first.
+    successes: int
+    taught: Callable[[], Memories]  # For `da-vanilla`,
+    lived: Callable[[], Memories]  # `da-abl`,
+    critical: Callable[[], Memories]  # and `dreamavoid`.
+
+
+def from_episodes(reader: Reader, demonstrations: list[Path], rollouts: list[Path], most: int | None) -> Material:
+    def memories(paths: list[Path]) -> Memories:
+        def images(place: int, steps: np.ndarray) -> list[np.ndarray]:
+            episode = Episode.load(paths[place])
+            rows = np.searchsorted(episode.frame_steps, steps)
+            return [episode.images[name][rows] for name in reader.encoder.interface.cameras]
+
+        return Memories(reader.read(paths), images)
+
+    every = cache(lambda: memories(demonstrations + spread(rollouts, most or len(rollouts))))
+    films = map(Episode.load, demonstrations + rollouts)
+    return Material(films, len(demonstrations), lambda: memories(demonstrations), every, every)
+
+
+def from_recordings(study: Study, most: int | None) -> Material:
+    interface, won = study.corpus.interface, successes(study.dreamed)
+
+    def film(take: Take) -> Episode:
+        episode = as_episode(take, interface, study.reader.lead, stride_for(interface.replan), [0])
+        clips = take.recording.frames(episode.frame_steps, study.corpus.cameras).values()
+        return replace(episode, images=dict(zip(interface.cameras, clips, strict=True)))
+
+    def encoded(takes: Sequence[Take]) -> Memories:
+        return recorded_memories(study, takes, study.for_trigger(takes)[0])
+
+    def some(takes: list[Take]) -> list[Take]:
+        return spread(takes, most or len(takes))
+
+    def critical() -> Memories:
+        return recorded_memories(study, takes := some(study.corpus.training), study.for_perception(takes))
+
+    films = map(film, won + [take for take in study.dreamed if take not in won])
+    return Material(films, len(won), lambda: encoded(some(won)), lambda: encoded(some(study.dreamed)), critical)
+
+
+def recorded_memories(study: Study, takes: Sequence[Take], tables: Tables) -> Memories:
+    def images(place: int, steps: np.ndarray) -> list[np.ndarray]:
+        return list(takes[place].recording.frames(steps, study.corpus.cameras).values())
+
+    return Memories(tables, images)
