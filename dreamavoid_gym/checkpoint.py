@@ -65,9 +65,12 @@ def _connect_viewers(folder: str | Path, models: dict[str, Any], encoder: Encode
             evaluator.connect(world.placed() if isinstance(world, VideoWorld) else world, encoder)
 
 
-def shipped_checkpoint(env_id: str) -> Path:
+def shipped_checkpoint(env_id: str, world_model: str = "latent") -> Path:
     """Return the folder of the checkpoint, with its `small` policy, that comes with a built-in task."""
     for task, builtin_id in BUILTIN_TASKS.items():
         if builtin_id == env_id:
-            return Path(__file__).parent / "weights" / task
+            folder = Path(__file__).parent / "weights" / (task if world_model == "latent" else f"{task}-{world_model}")
+            if not folder.is_dir():
+                raise DreamAvoidError(f"No {world_model} checkpoint ships for {env_id}. `dreamavoid train` makes one.")
+            return folder
     raise DreamAvoidError(f"No checkpoint ships for {env_id}, only for {', '.join(BUILTIN_TASKS.values())}.")

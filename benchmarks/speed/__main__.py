@@ -16,6 +16,7 @@ MEASURES = {
     "runner": "plug:runner",
     "candidates": "plug:candidates",
     "decision": "plug:decision",
+    "distilled": "distilled:measure",
     "intervention": "intervention:measure",
     "libero-loop": "libero_loop:measure",
     "workers": "workers:measure",

@@ -27,7 +27,8 @@ class Pilot(DatasetFlags):
     """gemini[:MODEL], which sends pictures to Google, or vlm:REPO_OR_DIR. Without one, the cases are only written to
     --out, for a world model to dream."""
     dreams: str | None = None
-    """A folder with NAME.mp4 or .npy for each case, or python:MODULE.FUNCTION from (observation, chunk) to frames."""
+    """A checkpoint, a folder with NAME.mp4 or .npy for each case, or python:MODULE.FUNCTION from (observation, chunk)
+    to frames."""
     conditions: str | None = None
     """Any of joints, eef (both for the PiperX), actions (other robots), dream and recorded, joined by commas. By
     default all that can run."""

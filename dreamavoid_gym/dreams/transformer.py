@@ -83,6 +83,6 @@ class _Layer(nn.Module):
                 mask = torch.ones(hidden.shape[1], memory.shape[3], dtype=torch.bool, device=hidden.device)
                 mask[:clean, finished:] = False
         with torch.autocast("cpu", enabled=False):  # There, its gradient takes ten times as long in bfloat16.
-            attended = scaled_dot_product_attention(queries.float(), *memory.float().unbind(), mask)
+            attended = scaled_dot_product_attention(queries.float(), memory[0].float(), memory[1].float(), mask)
         hidden = hidden + self.merge(attended.transpose(1, 2).flatten(2))
         return hidden + self.feed(self.before_feed(hidden))

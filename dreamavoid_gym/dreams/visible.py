@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dreamavoid_gym.checkpoint import Checkpoint
-from dreamavoid_gym.dreams.clip import WorldModel
+from dreamavoid_gym.dreams.clip import FRAMES, WorldModel, frame_offsets
 from dreamavoid_gym.dreams.decoder import DecodedWorld, Decoder
 from dreamavoid_gym.dreams.tiles import resized
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
@@ -58,3 +58,17 @@ def visible_world(checkpoint: Checkpoint, method: str) -> WorldModel:
         return evaluator.world
     models, _ = read_models(checkpoint.folder / DECODER_FOLDER, [Decoder])
     return DecodedWorld(evaluator, checkpoint.encoder, models["decoder"])
+
+
+def dream_through(checkpoint: Checkpoint, observation: Observation, actions: np.ndarray) -> dict[str, np.ndarray]:
+    """Return 13 frames a camera, from the first of `actions` to the last. Each dream starts where the last ended."""
+    interface, last = checkpoint.interface, max(len(actions) - 1, 1)
+    dreams, steps = [], []
+    for start in range(0, last, interface.replan):
+        chunk = actions[np.minimum(start + np.arange(interface.replan), len(actions) - 1)]
+        dreams.append({name: clips[0] for name, clips in dream(checkpoint, observation, chunk[None]).items()})
+        state = chunk[-1] if interface.absolute_actions else observation.state
+        observation = Observation({name: clip[-1] for name, clip in dreams[-1].items()}, state)
+        steps.append(start + frame_offsets(interface.replan))
+    nearest = np.abs(np.concatenate(steps) - np.linspace(0, last, FRAMES)[:, None]).argmin(axis=1)
+    return {name: np.concatenate([each[name] for each in dreams])[nearest] for name in interface.cameras}

@@ -9,12 +9,17 @@ from pathlib import Path
 import av
 import numpy as np
 
+from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.data.pictures import VIEW, tile
+from dreamavoid_gym.dreams.visible import dream_through, why_invisible
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.fingerprint import digest
+from dreamavoid_gym.evaluation.results import DECODER_FOLDER, checkpoint_files
 from dreamavoid_gym.observation import Observation, as_rgb, to_numpy
 from dreamavoid_gym.pilot.cases import ACTIONS_SHOWN, Case
 from dreamavoid_gym.pilot.conditions import Condition
 from dreamavoid_gym.policies.loading import search_working_folder
+from dreamavoid_gym.storage import MANIFEST
 from dreamavoid_gym.vlms.prompt import Clip, Part
 
 Frames = np.ndarray | Mapping[str, np.ndarray]  # (frames, height, width, 3): one picture, or one for each camera.
@@ -23,6 +28,8 @@ Dreamer = Callable[[Observation, np.ndarray], Frames]
 
 def load_dreams(spec: str) -> Condition:
     """Return the condition that --dreams names."""
+    if (Path(spec) / MANIFEST).is_file():
+        return checkpoint_dreams(Checkpoint.load(spec))
     if not spec.startswith("python:"):
         return dreamed_clips(Path(spec))
     search_working_folder()
@@ -39,6 +46,13 @@ def dreamed_video(dreamer: Dreamer, name: str) -> Condition:
         return _video("predicted", case, dreamer(case.observation(), case.chunk()), f"The dream of {name}")
 
     return Condition("Dreamed video", show, version=lambda case: name)
+
+
+def checkpoint_dreams(checkpoint: Checkpoint) -> Condition:
+    if reason := why_invisible(checkpoint, "dreamavoid"):
+        raise DreamAvoidError(reason)
+    files = checkpoint_files(checkpoint.folder) + checkpoint_files(checkpoint.folder / DECODER_FOLDER)
+    return dreamed_video(partial(dream_through, checkpoint), f"the checkpoint {digest(files)}")
 
 
 def dreamed_clips(folder: Path) -> Condition:

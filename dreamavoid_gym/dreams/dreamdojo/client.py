@@ -72,9 +72,8 @@ class DreamDojoWorld(Model):
         beat(long_wait=True)
         with self._turn:
             reply = self._link.ask(pack({"pictures": pictures, "actions": actions, "frames": frames}))
-        dreams, shape = reply.get("frames") if isinstance(reply, dict) else None, (len(actions), len(frames))
-        if not (
-            isinstance(dreams, np.ndarray) and (dreams.dtype, dreams.shape) == ("uint8", (*shape, HEIGHT, WIDTH, 3))
-        ):
-            raise self._link.error(f"did not send uint8 frames of shape {(*shape, HEIGHT, WIDTH, 3)}.")
+        dreams = reply.get("frames") if isinstance(reply, dict) else None
+        shape = len(actions), len(frames), HEIGHT, WIDTH, 3
+        if not (isinstance(dreams, np.ndarray) and dreams.dtype == np.uint8 and dreams.shape == shape):
+            raise self._link.error(f"did not send uint8 frames of shape {shape}.")
         return dreams

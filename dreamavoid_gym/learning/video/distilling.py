@@ -45,7 +45,7 @@ def warm_up(trainer: Trainer, lessons: Lessons, steps: int) -> None:
 
 
 def match_distributions(trainer: Trainer, lessons: Lessons, steps: int) -> None:
-    """Let the student dream from its own past, and move those dreams from where a critic finds them to the teacher's."""
+    """Let the student dream from its own past, and draw those dreams towards the teacher's distribution."""
     world, stops = lessons.world, student_stops(lessons.world.size.student_steps)
     critic = copy.deepcopy(world.teacher).requires_grad_(True)
 

@@ -1,0 +1,38 @@
+"""The shipped video model of the plug task: its 35-step teacher against its causal student, on one thread."""
+
+from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
+
+import torch
+
+from benchmarks.builtin.branches import Branching, branch_out, ranking_accuracy, scores
+from benchmarks.speed.timing import median_ms
+from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, shipped_checkpoint
+from dreamavoid_gym.evaluation.setup import Setup, Task
+
+SEEDS, TIMED = range(60), 40
+
+
+@torch.no_grad()
+def measure() -> dict[str, float]:
+    """`ratio` is for all 13 frames of eight candidates, from pixels to pixels."""
+    torch.set_num_threads(1)
+    env_id = BUILTIN_TASKS["charger"]
+    checkpoint = Checkpoint.load(shipped_checkpoint(env_id, "video"))
+    with closing(Setup(Task("charger", env_id), "small", shipped_checkpoint(env_id))) as setup:
+        cases = branch_out(setup, SEEDS)
+    student = checkpoint.evaluators["dreamavoid"].world
+    worlds = {"teacher": SimpleNamespace(dream=partial(student.dream, teacher=True)), "student": student}
+
+    def dream(name: str, case: Branching) -> None:
+        seen = case.observation
+        worlds[name].dream(checkpoint.interface.clips(seen), seen.state[None], case.chunks)
+
+    slow, quick = median_ms(cases[:TIMED], *(partial(dream, name) for name in worlds))
+    figures = {"ratio": slow / quick, "teacher_ms": slow, "student_ms": quick}
+    for method in ("dreamavoid", "da-abl"):
+        for name, world in worlds.items():
+            checkpoint.evaluators[method].connect(world, checkpoint.encoder)
+            figures[f"{method}_ranking_{name}"], pairs = ranking_accuracy(scores(checkpoint, method, cases), cases)
+    return figures | {"pairs": pairs}
