@@ -57,9 +57,11 @@ def _recordings(checkpoint: Checkpoint, data: Sequence[str]) -> tuple[Dataset, l
         raise DreamAvoidError(
             f"{checkpoint.folder} has no episodes beside it. Give --data; `dreamavoid collect` records some."
         )
-    recorded = {live: name for name, live in Recordings(cameras=flags.get("cameras", ())).live_names().items()}
+    recorded = {live: name for name, live in Recordings(cameras=flags.get("cameras", "")).live_names().items()}
     cameras = [recorded.get(name, name) for name in interface.cameras]
-    dataset = open_dataset(*sources, fps=flags.get("fps", 30), cameras=cameras)  # Only steps count here, not time.
+    swap = flags.get("swap_colours", False)
+    # Only steps count here, so any frame rate will do.
+    dataset = open_dataset(*sources, fps=flags.get("fps", 30), cameras=cameras, swap_colours=swap)
     theirs = [list(dataset.cameras.get(name, ())) for name in cameras], dataset.state_dim
     if theirs != (ours := (list(interface.cameras.values()), interface.state_dim)):
         raise MismatchError(f"The checkpoint has the sizes {ours} for {cameras} and the state, but the data {theirs}.")

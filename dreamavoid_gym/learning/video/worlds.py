@@ -22,7 +22,7 @@ from dreamavoid_gym.learning.video.material import Material
 from dreamavoid_gym.learning.video.pictures import train_codec
 from dreamavoid_gym.learning.video.teaching import Lessons, encode_all, train_teacher
 
-_VANILLA_SHARE, _MATCHING_SHARE = 1 / 3, 0.2
+_VANILLA_SHARE, _MATCHING_SHARE = 0.5, 0.2
 
 
 def check_world_model(recipe: Recipe, interface: Interface) -> None:
