@@ -7,7 +7,9 @@ OWN_MODELS = ("A torch flow model", "A diffusion model", "Any function")
 
 
 @pytest.mark.parametrize(
-    "part", [["README.md"], ["docs/wrapping.md"], ["docs/serving.md"], ["docs/policies.md", *OWN_MODELS]], ids=str
+    "part",
+    [["README.md"], ["docs/wrapping.md"], ["docs/serving.md"], ["docs/dreams.md"], ["docs/policies.md", *OWN_MODELS]],
+    ids=str,
 )
 def test_the_python_examples_run_and_decide_something(part, caplog):
     scope = {}

@@ -1,6 +1,7 @@
 """The paper's evaluator and ours, judging video from any `WorldModel`. They see a dream as they see the cameras."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -70,10 +71,8 @@ class PixelSurvivalEvaluator(SurvivalEvaluator, Viewer):
     Perception also needs the robot's state, which video does not hold. Where actions are targets for it, they stand in.
     """
 
-    def __init__(
-        self, interface: Interface, feature_size: int, geometry_size: int, judges: int = 4, tool_space: bool = False
-    ) -> None:
-        super().__init__(interface, feature_size, geometry_size, judges, tool_space)
+    def __init__(self, interface: Interface, feature_size: int, geometry_size: int, **options: Any) -> None:
+        super().__init__(interface, feature_size, geometry_size, **options)
         frames = min(interface.replan, PATH_FRAMES)
         self.lag = nn.Linear(frames, frames, bias=False)
         self.change = mlp(6 * geometry_size + feature_size + frames, 160, 160, geometry_size)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dreamavoid_gym.data.dataset import Dataset, DatasetError, Recording
+from dreamavoid_gym.data.export import statistics
 from dreamavoid_gym.data.export.writer import export_lerobot
 from dreamavoid_gym.data.readers.recording import Images
 from dreamavoid_gym.dreams.clip import FRAMES, stride_for
@@ -51,12 +52,15 @@ def export_dreamdojo(dataset: Dataset, out: Path, replan: int, cameras: list[str
     if max(recording.length for recording in tiled) <= FRAMES:
         raise DreamAvoidError(f"DreamDojo needs episodes of over {FRAMES * stride_for(replan)} steps; all are shorter.")
     rows = [np.concatenate([read(recording) for recording in tiled]) for read in (Recording.states, Recording.actions)]
-    ranges = [[each.min(axis=0).tolist(), each.max(axis=0).tolist()] for each in rows]
+    stats = dict(zip(("observation.state", "action"), map(statistics.of_numbers, rows), strict=True))
+    for figures in stats.values():
+        del figures["count"]  # Its loader slices every figure by joint.
+    ranges = [[figures["min"], figures["max"]] for figures in stats.values()]
     layout = Layout(order, dataset.action_dim, stride_for(replan), dataset[0].instruction, *ranges)
     parts = {name: {"start": start, "end": end} for name, (start, end) in _PARTS.items()}
     modality = {"state": parts, "action": parts, "video": {_CAMERA: {"original_key": f"observation.images.{_CAMERA}"}}}
     meta = {"modality.json": modality, LAYOUT_FILE.name: {"format": 1, **asdict(layout)}, CONFIG_FILE: _config(out)}
-    return export_lerobot(tiled, out, "v2.1", extra_meta=meta)
+    return export_lerobot(tiled, out, "v2.1", extra_meta=meta | {"stats.json": stats})
 
 
 def _check(dataset: Dataset, out: Path, replan: int, order: list[str]) -> None:

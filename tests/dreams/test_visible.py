@@ -1,0 +1,70 @@
+import io
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dreamavoid_gym import Checkpoint, DreamAvoidError, dream, shipped_checkpoint
+from dreamavoid_gym.dreams.visible import dream_through
+from dreamavoid_gym.evaluation.episode import play
+from dreamavoid_gym.evaluation.runner import evaluate
+from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.learning.recording import Script
+from dreamavoid_gym.observation import read_observation
+from dreamavoid_gym.pilot.videos import load_dreams
+from dreamavoid_gym.reporting.report import report_run
+
+
+@pytest.fixture
+def approach(plug):
+    """A demonstration from step 24 on: its first observation, 49 actions, and the wrist's frames."""
+    moments = list(play(plug, Script(plug.unwrapped, 0), 0, lambda step: step % 4 == 0))[24:74]
+    frames = np.array([read_observation(moment.observation).cameras["right_wrist"] for moment in moments[::4]])
+    return moments[0].observation, np.array([moment.action for moment in moments[1:]]), frames.astype(int)
+
+
+@pytest.mark.parametrize(("kind", "method"), [("latent", "dreamavoid"), ("latent", "da-abl"), ("video", "dreamavoid")])
+def test_shipped_dreams_follow_the_actions(plug_id, approach, kind, method):
+    seen, actions, frames = approach
+    chunks = np.stack([actions[:24], actions[:1].repeat(24, axis=0)])
+    moved, still = dream(shipped_checkpoint(plug_id, kind), seen, chunks, method)["right_wrist"][:, 12]
+    moving = np.abs(frames[6] - frames[0]).max(axis=2) > 16
+    error, wrong, repeated = (np.abs(guess - frames[6])[moving].mean() for guess in (moved, still, frames[0]))
+    assert error < repeated / 2
+    assert error < wrong * 0.75
+
+
+def test_the_pilot_studys_dreams_span_more_than_a_chunk(plug_id, approach):
+    (seen, actions, frames), folder = approach, shipped_checkpoint(plug_id, "video")
+    dreamed = dream_through(Checkpoint.load(folder), read_observation(seen), actions)["right_wrist"]
+    assert len(dreamed) == 13
+    assert np.abs(dreamed[12] - frames).mean(axis=(1, 2, 3)).argmin() >= 11
+    assert load_dreams(str(folder)).version(None).startswith("the checkpoint")
+
+
+@pytest.mark.parametrize(
+    ("chunks", "method", "message"),
+    [
+        (np.zeros((24, 14)), "dreamavoid", "shape"),
+        (np.zeros((1, 8, 14)), "dreamavoid", "at least 24"),
+        (np.full((1, 24, 14), np.nan), "dreamavoid", "finite"),
+        (np.zeros((1, 24, 14)), "no-dream", "no dream to show"),
+    ],
+)
+def test_what_cannot_be_dreamed_is_refused(checkpoint, plug, chunks, method, message):
+    with pytest.raises(DreamAvoidError, match=message):
+        dream(checkpoint, plug.reset(seed=0)[0], chunks, method)
+
+
+def test_the_report_shows_each_interventions_dreams(plug_id, checkpoint, tmp_path):
+    with closing(Setup(Task("plug", plug_id), "small", checkpoint.folder)) as setup:
+        [result] = evaluate([setup], ["dreamavoid"], range(1), tmp_path)
+        page = report_run(tmp_path, [setup], 1).read_text()
+    chosen = {each["step"]: each["chosen"] for each in result.decisions if each["intervened"]}
+    assert page.count("data:image/jpeg") == len(chosen) > 1
+    for step, index in chosen.items():
+        assert f"dreamed at step {step}<" in page
+        board = Image.open(io.BytesIO((tmp_path / f"dreams/plug/dreamavoid-0/{step}.jpg").read_bytes()))
+        rows = np.asarray(board)[68::86, 3].astype(int)  # A pixel in each row's margin.
+        assert (len(rows), rows.sum(axis=1).argmin()) == (9 + (index >= 8), min(index, 8))
