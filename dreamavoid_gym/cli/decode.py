@@ -14,7 +14,7 @@ class Decode:
     """The --out of `dreamavoid train`, or a checkpoint."""
     data: tuple[str, ...] = ()
     """Recordings to learn from; by default, those that it was trained on."""
-    steps: int = 12000
+    steps: int = 8000
     """Gradient steps."""
 
     def run(self) -> None:

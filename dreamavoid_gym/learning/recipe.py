@@ -70,9 +70,9 @@ class Recipe:
     """small trains on a CPU; medium and large are for GPUs."""
     codec_steps: int = 16000
     """Gradient steps for the video model's autoencoder."""
-    teacher_steps: int = 4000
-    """Gradient steps for its teacher on all episodes, after half as many on the demonstrations."""
-    student_steps: int = 600
+    teacher_steps: int = 2000
+    """Gradient steps for its teacher on the demonstrations, and again on all episodes."""
+    student_steps: int = 300
     """Gradient steps for its student's warm-up. Distribution matching gets a fifth as many."""
     bfloat16: bool = False
     """Train teacher and student in bfloat16: faster where the processor has it, and far slower elsewhere."""

@@ -22,7 +22,7 @@ from dreamavoid_gym.learning.video.material import Material
 from dreamavoid_gym.learning.video.pictures import train_codec
 from dreamavoid_gym.learning.video.teaching import Lessons, encode_all, train_teacher
 
-_VANILLA_SHARE, _MATCHING_SHARE = 0.5, 0.2
+_MATCHING_SHARE = 0.2
 
 
 def check_world_model(recipe: Recipe, interface: Interface) -> None:
@@ -49,16 +49,16 @@ def train_worlds(interface: Interface, material: Material, recipe: Recipe, scrat
     latents, shown = encode_all(vanilla, footage), footage.episode < material.successes
     lessons = Lessons(vanilla, footage, latents, shown.nonzero()[:, 0], recipe.bfloat16)
     lessons.fit_scales()
-    _teach(first, lessons, recipe, 1.0 if shown.all() else _VANILLA_SHARE)
+    _teach(first, lessons, recipe)
     if shown.all():
         return {"world": vanilla}
     world = copy.deepcopy(vanilla)
-    _teach(second, Lessons(world, footage, latents, torch.arange(len(shown)), recipe.bfloat16), recipe, 1.0)
+    _teach(second, Lessons(world, footage, latents, torch.arange(len(shown)), recipe.bfloat16), recipe)
     return {"da-vanilla-world": vanilla, "world": world}
 
 
-def _teach(trainer: Trainer, lessons: Lessons, recipe: Recipe, share: float) -> None:
-    train_teacher(trainer, lessons, math.ceil(share * recipe.teacher_steps))
-    warm_up(trainer, lessons, math.ceil(share * recipe.student_steps))
-    match_distributions(trainer, lessons, math.ceil(share * _MATCHING_SHARE * recipe.student_steps))
+def _teach(trainer: Trainer, lessons: Lessons, recipe: Recipe) -> None:
+    train_teacher(trainer, lessons, recipe.teacher_steps)
+    warm_up(trainer, lessons, recipe.student_steps)
+    match_distributions(trainer, lessons, math.ceil(_MATCHING_SHARE * recipe.student_steps))
     lessons.world.eval()
