@@ -20,8 +20,8 @@ from dreamavoid_gym.evaluation.results import DECODER_FOLDER
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.files import sole_writer, whole
 from dreamavoid_gym.learning.fit import Trainer, draw
-from dreamavoid_gym.learning.offline.corpus import spread
 from dreamavoid_gym.learning.offline.options import Recordings
+from dreamavoid_gym.learning.video.material import spread
 from dreamavoid_gym.learning.video.pictures import PICTURE_BATCH, picture_loss
 from dreamavoid_gym.networks import ViewsCNN
 from dreamavoid_gym.storage import write_models
@@ -92,7 +92,7 @@ def _train(trainer: Trainer, checkpoint: Checkpoint, dataset: Dataset, cameras: 
 def _read(checkpoint: Checkpoint, dataset: Dataset, cameras: list[str]) -> list[Tensor]:
     """Return each frame's views, features and perceived geometry, and the pairs of rows within one chunk's reach."""
     eyes, replan, columns, rows = checkpoint.evaluators.get("dreamavoid"), checkpoint.interface.replan, [], 0
-    usual = np.mean([len(recording.frame_steps) for recording in spread(dataset)])
+    usual = np.mean([len(recording.frame_steps) for recording in spread(dataset, 100)])
     for recording in tqdm(spread(dataset, math.ceil(_MOST_FRAMES / usual)), "reading", unit="episode"):
         steps = recording.frame_steps
         clips = list(recording.frames(steps, cameras).values())

@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.dreams.clip import stride_for
 from dreamavoid_gym.learning.experience import Reader
-from dreamavoid_gym.learning.offline.corpus import Take, spread, successes
+from dreamavoid_gym.learning.offline.corpus import Take, successes
 from dreamavoid_gym.learning.offline.episodes import as_episode
 from dreamavoid_gym.learning.offline.study import Study
 from dreamavoid_gym.learning.tables import Tables
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Material:
     critical: Callable[[], Memories]  # and `dreamavoid`.
 
 
+def spread(items: Sequence[Item], most: int | None) -> list[Item]:
+    count = min(len(items), most or len(items))
+    return [items[row * len(items) // count] for row in range(count)]
+
+
 def from_episodes(reader: Reader, demonstrations: list[Path], rollouts: list[Path], most: int | None) -> Material:
     def memories(paths: list[Path]) -> Memories:
         def images(place: int, steps: np.ndarray) -> list[np.ndarray]:
@@ -42,7 +50,7 @@ def from_episodes(reader: Reader, demonstrations: list[Path], rollouts: list[Pat
 
         return Memories(reader.read(paths), images)
 
-    every = cache(lambda: memories(demonstrations + spread(rollouts, most or len(rollouts))))
+    every = cache(lambda: memories(demonstrations + spread(rollouts, most)))
     films = map(Episode.load, demonstrations + rollouts)
     return Material(films, len(demonstrations), lambda: memories(demonstrations), every, every)
 
@@ -56,16 +64,13 @@ def from_recordings(study: Study, most: int | None) -> Material:
         return replace(episode, images=dict(zip(interface.cameras, clips, strict=True)))
 
     def encoded(takes: Sequence[Take]) -> Memories:
-        return recorded_memories(study, takes, study.for_trigger(takes)[0])
-
-    def some(takes: list[Take]) -> list[Take]:
-        return spread(takes, most or len(takes))
+        return recorded_memories(study, takes := spread(takes, most), study.for_trigger(takes)[0])
 
     def critical() -> Memories:
-        return recorded_memories(study, takes := some(study.corpus.training), study.for_perception(takes))
+        return recorded_memories(study, takes := spread(study.corpus.training, most), study.for_perception(takes))
 
     films = map(film, won + [take for take in study.dreamed if take not in won])
-    return Material(films, len(won), lambda: encoded(some(won)), lambda: encoded(some(study.dreamed)), critical)
+    return Material(films, len(won), lambda: encoded(won), lambda: encoded(study.dreamed), critical)
 
 
 def recorded_memories(study: Study, takes: Sequence[Take], tables: Tables) -> Memories:

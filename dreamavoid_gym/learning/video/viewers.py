@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -22,7 +23,7 @@ from dreamavoid_gym.learning.train_survival import train_dream_and_judges
 from dreamavoid_gym.learning.video.material import Material, Memories
 from dreamavoid_gym.trigger.encoders import Encoder
 
-_EPISODES_A_FILE, _BATCH = 20, 32
+_EPISODES_A_FILE, _BATCH = 20, 48
 
 
 def train_viewers(
@@ -74,12 +75,12 @@ def _progress(
 def watch(evaluator: Viewer, memories: Memories, decisions: Decisions) -> Tensor:
     """Return what the evaluator sees in the dream of each decision. They must come episode by episode."""
     frames, seen = memories.tables[0], []
-    places, counts = _places(memories, decisions).unique_consecutive(return_counts=True)
-    for place, rows in zip(places.tolist(), torch.arange(len(decisions.frame)).split(counts.tolist()), strict=True):
-        for batch in rows.split(_BATCH):
-            images = memories.images(place, frames.step[decisions.frame[batch]].long().numpy())
-            states, chunks = frames.state[decisions.frame[batch]], decisions.chunk[batch]
-            seen.append(evaluator.watch(images, states.numpy(), chunks.numpy()))
+    for rows in torch.arange(len(decisions.frame)).split(_BATCH):
+        batch = decisions.where(rows)
+        places, steps = _places(memories, batch), frames.step[batch.frame].long()
+        found = [memories.images(place, steps[places == place].numpy()) for place in places.unique().tolist()]
+        images = [np.concatenate(clips) for clips in zip(*found, strict=True)]
+        seen.append(evaluator.watch(images, frames.state[batch.frame].numpy(), batch.chunk.numpy()))
     return torch.cat(seen)
 
 
