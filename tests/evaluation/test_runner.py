@@ -47,10 +47,10 @@ def test_scattered_crashes_never_block_a_resume(toy, tmp_path, monkeypatch):
 def test_each_episode_is_saved_as_it_ends(toy, tmp_path, monkeypatch):
     run_episode = runner.run_episode
 
-    def interrupted(setup, method, seed, actions):
+    def interrupted(setup, method, seed, *kept):
         if seed == 2:
             raise KeyboardInterrupt
-        return run_episode(setup, method, seed, actions)
+        return run_episode(setup, method, seed, *kept)
 
     monkeypatch.setattr(runner, "run_episode", interrupted)
     with pytest.raises(KeyboardInterrupt):

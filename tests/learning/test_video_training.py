@@ -82,7 +82,7 @@ def test_video_joins_a_finished_folder_and_resumes_to_the_same_weights(folder, l
 
 
 def test_evaluators_learn_from_a_dreamdojo_server_and_need_it_to_act(tmp_path, landing):
-    recipe = replace(LATENT, demonstrations=1, rollouts=1, explorations=1, video_episodes=1, candidates=2, rivals="")
+    recipe = replace(LATENT, demonstrations=1, rollouts=1, explorations=1, video_episodes=2, candidates=2, rivals="")
     with DreamServer(lambda: dojo.brighten, dojo.layout(), port=0) as server, pytest.MonkeyPatch.context() as patch:
         patch.setattr("dreamavoid_gym.learning.video.stage.REDRAW_CANDIDATES", 1)
         checkpoint = train(TASK, PILOT, tmp_path, replace(recipe, world_model=server.url))

@@ -43,6 +43,8 @@ def spread(items: Sequence[Item], most: int | None) -> list[Item]:
 
 def from_episodes(reader: Reader, demonstrations: list[Path], rollouts: list[Path], most: int | None) -> Material:
     def memories(paths: list[Path]) -> Memories:
+        paths = spread(paths, most)
+
         def images(place: int, steps: np.ndarray) -> list[np.ndarray]:
             episode = Episode.load(paths[place])
             rows = np.searchsorted(episode.frame_steps, steps)
@@ -50,7 +52,7 @@ def from_episodes(reader: Reader, demonstrations: list[Path], rollouts: list[Pat
 
         return Memories(reader.read(paths), images)
 
-    every = cache(lambda: memories(demonstrations + spread(rollouts, most)))
+    every = cache(lambda: memories(demonstrations + rollouts))
     films = map(Episode.load, demonstrations + rollouts)
     return Material(films, len(demonstrations), lambda: memories(demonstrations), every, every)
 
