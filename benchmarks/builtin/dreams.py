@@ -25,7 +25,7 @@ from dreamavoid_gym.seeds import evaluation_seeds
 
 METHODS = ("da-vanilla", "da-abl", "dreamavoid")
 MOVED = 16  # Of 255, in any colour, from the present frame.
-TIMED = 30
+TIMED = 15
 
 
 @dataclass

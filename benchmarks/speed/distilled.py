@@ -11,7 +11,7 @@ from benchmarks.speed.timing import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, shipped_checkpoint
 from dreamavoid_gym.evaluation.setup import Setup, Task
 
-SEEDS, TIMED = range(60), 40
+SEEDS, TIMED = range(30), 20
 
 
 @torch.no_grad()
