@@ -16,7 +16,7 @@ SEEDS, TIMED = range(30), 20
 
 @torch.no_grad()
 def measure() -> dict[str, float]:
-    """`ratio` is for all 13 frames of eight candidates, from pixels to pixels."""
+    """`ratio` is for all 13 frames of eight candidates, from pixels to pixels. `sampling_ratio` omits the codec."""
     torch.set_num_threads(1)
     env_id = BUILTIN_TASKS["charger"]
     checkpoint = Checkpoint.load(shipped_checkpoint(env_id, "video"))
@@ -29,8 +29,18 @@ def measure() -> dict[str, float]:
         seen = case.observation
         worlds[name].dream(checkpoint.interface.clips(seen), seen.state[None], case.chunks)
 
-    slow, quick = median_ms(cases[:TIMED], *(partial(dream, name) for name in worlds))
-    figures = {"ratio": slow / quick, "teacher_ms": slow, "student_ms": quick}
+    def sample(name: str, case: Branching) -> None:
+        state, chunks = torch.tensor(case.observation.state[None]), torch.tensor(case.chunks).float()
+        student.sample(student.scene(torch.zeros(1, 1, student.codec.channels), state, chunks), name == "teacher")
+
+    sides = (partial(work, name) for work in (dream, sample) for name in worlds)
+    slow, quick, slow_sampling, quick_sampling = median_ms(cases[:TIMED], *sides)
+    figures = {
+        "ratio": slow / quick,
+        "sampling_ratio": slow_sampling / quick_sampling,
+        "teacher_ms": slow,
+        "student_ms": quick,
+    }
     for method in ("dreamavoid", "da-abl"):
         for name, world in worlds.items():
             checkpoint.evaluators[method].connect(world, checkpoint.encoder)

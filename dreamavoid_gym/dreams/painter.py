@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import conv2d, interpolate
 
 from dreamavoid_gym.networks import VIEW_SIZE, mlp
 
@@ -16,6 +16,12 @@ def to_unit(pixels: Tensor) -> Tensor:
 
 def to_bytes(pixels: Tensor) -> Tensor:
     return pixels.mul(127.5).add_(128).clamp_(0, 255).byte()
+
+
+class _Pointwise(nn.Linear):
+    def forward(self, maps: Tensor) -> Tensor:
+        """As a convolution, it takes little over half the time on a CPU."""
+        return conv2d(maps.permute(0, 3, 1, 2), self.weight[:, :, None, None], self.bias).permute(0, 2, 3, 1)
 
 
 class Painter(nn.Module):
@@ -32,7 +38,7 @@ class Painter(nn.Module):
         self.backdrops = nn.Parameter(0.1 * torch.randn(cameras, _SIDE**2, _CHANNELS))
         self.patches = nn.ModuleList(
             nn.Sequential(
-                nn.ReLU(inplace=True), nn.Linear(_CHANNELS, 64), nn.ReLU(inplace=True), nn.Linear(64, 3 * _PATCH**2)
+                nn.ReLU(inplace=True), _Pointwise(_CHANNELS, 64), nn.ReLU(inplace=True), _Pointwise(64, 3 * _PATCH**2)
             )
             for _ in range(cameras)
         )
@@ -45,6 +51,7 @@ class Painter(nn.Module):
         views = []
         for code, to_map, backdrop, read in zip(codes.unbind(1), self.maps, self.backdrops, self.patches, strict=True):
             knots = to_map(code).unflatten(1, (-1, _CHANNELS))
-            patches = read(torch.baddbmm(backdrop, self.stretch.expand(len(code), -1, -1), knots))
-            views.append(patches.view(-1, _SIDE, _SIDE, _PATCH, 3 * _PATCH).transpose(2, 3))
+            stretched = torch.baddbmm(backdrop, self.stretch.expand(len(code), -1, -1), knots)
+            patches = read(stretched.view(-1, _SIDE, _SIDE, _CHANNELS))
+            views.append(patches.unflatten(3, (_PATCH, -1)).transpose(2, 3))
         return torch.stack(views, dim=1).view(*codes.shape[:2], VIEW_SIZE, VIEW_SIZE, 3)
