@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dreamavoid_gym.dreams.dreamdojo.client import DreamDojoWorld
+from dreamavoid_gym.dreams.video import VideoWorld
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
 from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.evaluator.pixel_dreamers import PixelProgressEvaluator, PixelSurvivalEvaluator, Viewer
 from dreamavoid_gym.evaluator.survival import DreamlessEvaluator, SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.policies.small import SmallPolicy
@@ -17,7 +20,8 @@ from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder, SmallEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
 
 _EVALUATORS = (ProgressEvaluator, LastFrameEvaluator, SurvivalEvaluator, DreamlessEvaluator, OutcomeEvaluator)
-MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS)
+_IN_PIXELS = (VideoWorld, DreamDojoWorld, PixelProgressEvaluator, PixelSurvivalEvaluator)
+MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS, *_IN_PIXELS)
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,28 @@ class Checkpoint:
         encoder, trigger = models.pop("encoder"), models.pop("trigger")
         settings = Settings().updated(**manifest["settings"])
         policies = {name: models.pop(name) for name in list(models) if isinstance(models[name], SmallPolicy)}
+        _connect_viewers(folder, models, encoder)
         names, validation = manifest.get("trained_for", {}), manifest.get("validation", {})
         verdict = validation.get("beats_base", True), validation.get("doubt", "")
         return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, *verdict)
 
 
-def shipped_checkpoint(env_id: str) -> Path:
+def _connect_viewers(folder: str | Path, models: dict[str, Any], encoder: Encoder) -> None:
+    """Take the world models out, and give each evaluator that watches video its own, or else the shared one."""
+    worlds = {name: models.pop(name) for name in list(models) if isinstance(models[name], VideoWorld | DreamDojoWorld)}
+    for name, evaluator in models.items():
+        if isinstance(evaluator, Viewer):
+            if not (world := worlds.get(f"{name}-world", worlds.get("world"))):
+                raise DreamAvoidError(f"The {name} of {folder} watches video, but there is no world model.")
+            evaluator.connect(world.placed() if isinstance(world, VideoWorld) else world, encoder)
+
+
+def shipped_checkpoint(env_id: str, world_model: str = "latent") -> Path:
     """Return the folder of the checkpoint, with its `small` policy, that comes with a built-in task."""
     for task, builtin_id in BUILTIN_TASKS.items():
         if builtin_id == env_id:
-            return Path(__file__).parent / "weights" / task
+            folder = Path(__file__).parent / "weights" / (task if world_model == "latent" else f"{task}-{world_model}")
+            if not folder.is_dir():
+                raise DreamAvoidError(f"No {world_model} checkpoint ships for {env_id}. `dreamavoid train` makes one.")
+            return folder
     raise DreamAvoidError(f"No checkpoint ships for {env_id}, only for {', '.join(BUILTIN_TASKS.values())}.")

@@ -8,6 +8,7 @@ import tyro
 
 from dreamavoid_gym.cli.annotate import Annotate
 from dreamavoid_gym.cli.collect import Collect
+from dreamavoid_gym.cli.decode import Decode
 from dreamavoid_gym.cli.demo import Demo
 from dreamavoid_gym.cli.diagnose import Diagnose
 from dreamavoid_gym.cli.doctor import Doctor
@@ -35,5 +36,5 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
 def main(args: Sequence[str] | None = None) -> None:
     description = "Make a frozen robot policy fail less."
-    commands = Demo | Collect | Inspect | Annotate | Export | Train | Eval | Report | Diagnose | Pilot | Serve | Doctor
-    run_command(commands, args, prog="dreamavoid", description=description)
+    commands = Demo | Collect | Inspect | Annotate | Export | Train | Decode | Eval | Report | Diagnose | Pilot
+    run_command(commands | Serve | Doctor, args, prog="dreamavoid", description=description)
