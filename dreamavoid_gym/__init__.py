@@ -9,10 +9,10 @@ from dreamavoid_gym.methods import METHODS
 
 if TYPE_CHECKING:
     from dreamavoid_gym.checkpoint import Checkpoint, shipped_checkpoint
-    from dreamavoid_gym.dreams.visible import dream
     from dreamavoid_gym.policies.callable import CallablePolicy
     from dreamavoid_gym.policies.loading import adapt, load_policy
     from dreamavoid_gym.policies.torch_models import DiffusersPolicy, TorchFlowPolicy
+    from dreamavoid_gym.visible import dream
     from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 __all__ = [
@@ -38,7 +38,7 @@ _HOMES = {
     "DreamAvoidWrapper": "wrapper",
     "TorchFlowPolicy": "policies.torch_models",
     "adapt": "policies.loading",
-    "dream": "dreams.visible",
+    "dream": "visible",
     "load_policy": "policies.loading",
     "shipped_checkpoint": "checkpoint",
 }

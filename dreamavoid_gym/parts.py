@@ -14,9 +14,9 @@ from dreamavoid_gym.evaluator.untrained import Selector, consensus_scores, rando
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.methods import LEARNED_SELECTORS, Method, check_name
 from dreamavoid_gym.policies.loading import as_policy, load_policy
-from dreamavoid_gym.policies.protocol import Policy
 from dreamavoid_gym.proposer.dynamics import SAMPLERS
 from dreamavoid_gym.proposer.prior import Prior
+from dreamavoid_gym.proposer.protocol import Policy
 from dreamavoid_gym.proposer.samplers import Proposer, Sampler
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.situation import Situation

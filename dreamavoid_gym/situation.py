@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dreamavoid_gym.observation import Observation, read_observation
-from dreamavoid_gym.trigger.history import FrameHistory
+
+if TYPE_CHECKING:
+    from dreamavoid_gym.trigger.history import FrameHistory
 
 T = TypeVar("T")
 
@@ -21,7 +23,7 @@ class Situation:
     step: int
     replan: int | None  # How many actions of the chosen chunk will run; None for all.
     rng: np.random.Generator  # Seeded by the episode, apart from the policy's noise.
-    history: FrameHistory
+    history: "FrameHistory"
     _remembered: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import check_version, require
+from dreamavoid_gym.libraries import check_version, require
 from real import frames
 from real.config import ArmConfig
 from real.errors import INSTALL, Hold

@@ -7,7 +7,7 @@ import numpy as np
 
 from dreamavoid_gym.envs.rig import FPS
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 from real.config import CameraConfig
 from real.errors import INSTALL
 

@@ -18,10 +18,10 @@ from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, DreamAvoidError
 from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.dreams.clip import WorldModel
 from dreamavoid_gym.dreams.tiles import resized
-from dreamavoid_gym.dreams.visible import visible_world, why_invisible
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluator.pixel_dreamers import Viewer
 from dreamavoid_gym.seeds import evaluation_seeds
+from dreamavoid_gym.visible import visible_world, why_invisible
 
 METHODS = ("da-vanilla", "da-abl", "dreamavoid")
 MOVED = 16  # Of 255, in any colour, from the present frame.

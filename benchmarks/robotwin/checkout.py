@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.robotwin.tasks import PAPER_STEP_LIMITS
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 CHECKOUT_VARIABLE = "ROBOTWIN_CHECKOUT"
 COMMIT = "5fafb0efb7bab9678796642b05a8939ca1068a47"

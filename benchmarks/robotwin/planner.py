@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.robotwin.checkout import ROBOT, Checkout
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 PLANNER_VARIABLE = "ROBOTWIN_PLANNER"
 # RoboTwin's own installer takes curobo's newest commit, which lacks the modules that RoboTwin imports.

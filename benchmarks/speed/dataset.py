@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader
 from benchmarks.speed.timing import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 from dreamavoid_gym.data.export import export_lerobot
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 FPS, BATCH, TURNS = 30, 16, 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")

@@ -11,7 +11,7 @@ import torch
 from dreamavoid_gym import Checkpoint
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.trigger.encoders import DinoEncoder
 from dreamavoid_gym.trigger.model import TriggerModel

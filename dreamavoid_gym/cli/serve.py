@@ -28,7 +28,7 @@ class Serve:
 
     def run(self) -> None:
         from dreamavoid_gym.serving.server import PolicyServer
-        from dreamavoid_gym.serving.wire import OURS
+        from dreamavoid_gym.transport.wire import OURS
 
         with PolicyServer(**vars(self)) as server:
             served = server.metadata[OURS]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from types import ModuleType
 
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 VIDEO_HINT = "in the project's folder, pip install '.[video]'"
 

@@ -24,7 +24,7 @@ _PING_SECONDS = 10
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        from dreamavoid_gym.policies.libraries import require
+        from dreamavoid_gym.libraries import require
 
         self._ray = require("ray", 'pip install ".[ray]"')
         self._joined = not self._ray.is_initialized()  # A program that has joined a cluster itself stays in it.

@@ -12,8 +12,8 @@ from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.loading import SMALL, load_policy, search_working_folder
-from dreamavoid_gym.policies.protocol import Policy
 from dreamavoid_gym.proposer.defaults import Proposal
+from dreamavoid_gym.proposer.protocol import Policy
 
 
 @dataclass(frozen=True)

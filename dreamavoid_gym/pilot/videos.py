@@ -11,7 +11,6 @@ import numpy as np
 
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.data.pictures import VIEW, tile
-from dreamavoid_gym.dreams.visible import dream_through, why_invisible
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.fingerprint import digest
 from dreamavoid_gym.evaluation.results import DECODER_FOLDER, checkpoint_files
@@ -20,6 +19,7 @@ from dreamavoid_gym.pilot.cases import ACTIONS_SHOWN, Case
 from dreamavoid_gym.pilot.conditions import Condition
 from dreamavoid_gym.policies.loading import search_working_folder
 from dreamavoid_gym.storage import MANIFEST
+from dreamavoid_gym.visible import dream_through, why_invisible
 from dreamavoid_gym.vlms.prompt import Clip, Part
 
 Frames = np.ndarray | Mapping[str, np.ndarray]  # (frames, height, width, 3): one picture, or one for each camera.

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.libraries import check_version, require
 from dreamavoid_gym.policies.groot_attention import flash_attention_unchecked, use_torch_attention
-from dreamavoid_gym.policies.libraries import check_version, require
 
 _INSTALL = "git clone --branch n1.6-release https://github.com/NVIDIA/Isaac-GR00T, and follow its README."
 _DTYPES = {"bfloat16": torch.bfloat16, "float32": torch.float32}

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.policies.callable import CallablePolicy
-from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
 from dreamavoid_gym.policies.small import SmallPolicy
+from dreamavoid_gym.proposer.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
 from dreamavoid_gym.storage import read_models
 
 SMALL = "small"

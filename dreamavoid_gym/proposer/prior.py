@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from dreamavoid_gym.errors import MismatchError, NonFiniteActionError
-from dreamavoid_gym.policies.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
 from dreamavoid_gym.proposer.dynamics import SAMPLERS, integrate
+from dreamavoid_gym.proposer.protocol import FlowPolicy, Policy, PriorPolicy, SamplingPolicy
 from dreamavoid_gym.randomness import NoiseStream
 
 

@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dreamavoid_gym.dreams.clip import frame_offsets
 from dreamavoid_gym.dreams.tiles import resized
-from dreamavoid_gym.dreams.visible import visible_world
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.evaluation.results import EpisodeResult
@@ -18,6 +17,7 @@ from dreamavoid_gym.evaluation.shortlists import Shortlists, shown
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.observation import Observation, read_observation
 from dreamavoid_gym.reporting.video import Playback, Take
+from dreamavoid_gym.visible import visible_world
 
 COLUMNS = [0, 3, 6, 9, 12]
 MOST_BOARDS = 8  # The last of an episode, which decide it.

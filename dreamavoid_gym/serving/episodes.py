@@ -11,7 +11,7 @@ from typing import Any
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.serving.request import Request
-from dreamavoid_gym.serving.wire import OURS
+from dreamavoid_gym.transport.wire import OURS
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 

@@ -10,7 +10,7 @@ from dreamavoid_gym.policies.groot_format import DEFAULT_REPLAN, GrootFormat
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
 from dreamavoid_gym.serving.groot_link import GrootLink
-from dreamavoid_gym.serving.link import REPLY_SECONDS
+from dreamavoid_gym.transport.link import REPLY_SECONDS
 
 
 def connect(

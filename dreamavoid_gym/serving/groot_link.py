@@ -10,9 +10,9 @@ import numpy as np
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from dreamavoid_gym.serving.access import TOKEN_VARIABLE, read_token
-from dreamavoid_gym.serving.link import Link
-from dreamavoid_gym.serving.wire import MAX_MESSAGE_MIB, MEBIBYTE
+from dreamavoid_gym.transport.access import TOKEN_VARIABLE, read_token
+from dreamavoid_gym.transport.link import Link
+from dreamavoid_gym.transport.wire import MAX_MESSAGE_MIB, MEBIBYTE
 
 # ZeroMQ retries for ever and in silence. Only its events tell a dead server from a slow one.
 _EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_DISCONNECTED

@@ -7,8 +7,8 @@ import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.methods import check_name
-from dreamavoid_gym.serving.wire import OURS
 from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.transport.wire import OURS
 
 PROTOCOL = 1
 KINDS = ("actions", "base", "candidates")

@@ -14,9 +14,9 @@ from websockets.exceptions import ConnectionClosed
 
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.serving.access import Door, socket_logger
 from dreamavoid_gym.serving.service import Service, Session
-from dreamavoid_gym.serving.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS, pack, unpack
+from dreamavoid_gym.transport.access import Door, socket_logger
+from dreamavoid_gym.transport.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS, pack, unpack
 
 logger = logging.getLogger("dreamavoid")
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
-from dreamavoid_gym.serving.link import REPLY_SECONDS
 from dreamavoid_gym.serving.openpi_inputs import OpenpiInputs
 from dreamavoid_gym.serving.request import PROTOCOL
-from dreamavoid_gym.serving.websocket_link import WebsocketLink
-from dreamavoid_gym.serving.wire import OURS, pack
+from dreamavoid_gym.transport.link import REPLY_SECONDS
+from dreamavoid_gym.transport.websocket_link import WebsocketLink
+from dreamavoid_gym.transport.wire import OURS, pack
 
 
 def connect(

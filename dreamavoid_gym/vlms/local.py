@@ -9,7 +9,7 @@ from PIL import Image
 
 from dreamavoid_gym.data.patience import NoAnswerError
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 from dreamavoid_gym.vlms.prompt import Clip, Part
 
 

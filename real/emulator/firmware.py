@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 from real import frames
 from real.errors import INSTALL
 from real.units import JOINTS, MILLI

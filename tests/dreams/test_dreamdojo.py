@@ -13,7 +13,7 @@ from dreamavoid_gym.dreams.dreamdojo.client import DreamDojoWorld
 from dreamavoid_gym.dreams.dreamdojo.layout import Layout, from_pictures
 from dreamavoid_gym.dreams.dreamdojo.server import DreamServer
 from dreamavoid_gym.interface import Interface
-from dreamavoid_gym.serving.wire import pack
+from dreamavoid_gym.transport.wire import pack
 
 INTERFACE = Interface({"left": [8, 8], "main": [6, 10]}, 2, [-1, -1], [1, 1], 24, 24, absolute_actions=True)
 IMAGES, STATES = [np.full((1, 8, 8, 3), 50, np.uint8), np.full((1, 6, 10, 3), 150, np.uint8)], np.zeros((1, 2))

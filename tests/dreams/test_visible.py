@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from dreamavoid_gym import Checkpoint, DreamAvoidError, dream, shipped_checkpoint
-from dreamavoid_gym.dreams.visible import dream_through
 from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
@@ -14,6 +13,7 @@ from dreamavoid_gym.learning.recording import Script
 from dreamavoid_gym.observation import read_observation
 from dreamavoid_gym.pilot.videos import load_dreams
 from dreamavoid_gym.reporting.report import report_run
+from dreamavoid_gym.visible import dream_through
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from websockets.sync import client, server
 
 from dreamavoid_gym import TorchFlowPolicy
 from dreamavoid_gym.serving.server import PolicyServer
-from dreamavoid_gym.serving.wire import pack, unpack
+from dreamavoid_gym.transport.wire import pack, unpack
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from dreamavoid_gym import DreamAvoidError
-from dreamavoid_gym.serving.wire import MAX_DEPTH, MAX_VALUES, pack, unpack
+from dreamavoid_gym.transport.wire import MAX_DEPTH, MAX_VALUES, pack, unpack
 
 DTYPES = st.sampled_from(["?", "u1", "<i2", ">i4", "<u8", "<f2", "<f4", ">f8", "S3", "<U4"]).map(np.dtype)
 ARRAYS = arrays.arrays(DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=4))

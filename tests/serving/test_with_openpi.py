@@ -12,7 +12,7 @@ import pytest
 import toys
 
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper, load_policy
-from dreamavoid_gym.serving import wire
+from dreamavoid_gym.transport import wire
 
 pytestmark = pytest.mark.openpi
 

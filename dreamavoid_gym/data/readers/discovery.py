@@ -9,7 +9,7 @@ from dreamavoid_gym.data.readers import INFO_FILE
 from dreamavoid_gym.data.readers.findings import DatasetError, Findings, Hints, blaming
 from dreamavoid_gym.data.readers.hub import download, is_hub_id
 from dreamavoid_gym.data.readers.rollouts import read_rollout
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 _SUFFIXES = (".hdf5", ".h5", ".npz")
 # episode_3_left, or a name whose only number ends it. Longer numbers are seeds and timestamps.

@@ -12,9 +12,9 @@ from dreamavoid_gym.dreams.dreamdojo.layout import HEIGHT, MOST_PICTURES, WIDTH,
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.progress import beat
-from dreamavoid_gym.serving.websocket_link import WebsocketLink
-from dreamavoid_gym.serving.wire import OURS, pack
 from dreamavoid_gym.storage import Model
+from dreamavoid_gym.transport.websocket_link import WebsocketLink
+from dreamavoid_gym.transport.wire import OURS, pack
 
 _REPLY_SECONDS = 600.0  # The teacher takes 35 steps for each candidate.
 

@@ -9,7 +9,7 @@ import torch
 from dreamavoid_gym.dreams.clip import FRAMES
 from dreamavoid_gym.dreams.dreamdojo.layout import HEIGHT, WIDTH
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 Generate = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

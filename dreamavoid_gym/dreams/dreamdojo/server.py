@@ -16,8 +16,8 @@ from dreamavoid_gym.dreams.clip import FRAMES
 from dreamavoid_gym.dreams.dreamdojo.layout import ACTION_SIZE, HEIGHT, MOST_PICTURES, WIDTH, Layout
 from dreamavoid_gym.dreams.dreamdojo.models import Generate
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.serving.access import Door, socket_logger
-from dreamavoid_gym.serving.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS, pack, unpack
+from dreamavoid_gym.transport.access import Door, socket_logger
+from dreamavoid_gym.transport.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS, pack, unpack
 
 logger = logging.getLogger("dreamavoid")
 

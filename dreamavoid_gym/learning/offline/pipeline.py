@@ -30,7 +30,7 @@ from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.video.offline import add_video_checkpoint
 from dreamavoid_gym.learning.video.stage import claim_video_home, video_home
 from dreamavoid_gym.learning.video.worlds import check_world_model
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import learning_seeds
 from dreamavoid_gym.storage import write_models

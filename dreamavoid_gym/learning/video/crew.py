@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from dreamavoid_gym.dreams.sizes import VIDEO_HINT
 from dreamavoid_gym.learning.fit import Trainer
-from dreamavoid_gym.policies.libraries import require
+from dreamavoid_gym.libraries import require
 
 _LONGEST_WAIT = timedelta(hours=24)
 

@@ -9,12 +9,12 @@ from typing import Any
 import torch
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.libraries import check_version, require
 from dreamavoid_gym.policies.lerobot.diffusion import Diffusion
 from dreamavoid_gym.policies.lerobot.groot import Groot
 from dreamavoid_gym.policies.lerobot.vla import Pi0, Pi05, SmolVLA
-from dreamavoid_gym.policies.libraries import check_version, require
 from dreamavoid_gym.policies.loading import unknown_policy
-from dreamavoid_gym.policies.protocol import Policy
+from dreamavoid_gym.proposer.protocol import Policy
 
 SUPPORTED = "==0.7.*"
 ADAPTERS: dict[str, Any] = {"pi05": Pi05, "pi0": Pi0, "smolvla": SmolVLA, "groot": Groot, "diffusion": Diffusion}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import require
-from dreamavoid_gym.policies.protocol import FlowPolicy
+from dreamavoid_gym.libraries import require
+from dreamavoid_gym.proposer.protocol import FlowPolicy
 
 _INSTALL = (
     "clone https://github.com/Physical-Intelligence/openpi, run `GIT_LFS_SKIP_SMUDGE=1 uv sync` there, "

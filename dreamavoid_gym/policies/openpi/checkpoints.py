@@ -13,7 +13,7 @@ from openpi.shared.download import maybe_download
 from openpi.training.config import get_config
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.libraries import check_version, require
+from dreamavoid_gym.libraries import check_version, require
 from dreamavoid_gym.policies.openpi.checks import unsupported_model
 
 _TORCH_WEIGHTS, _JAX_WEIGHTS = "model.safetensors", "params"

@@ -15,7 +15,7 @@ from benchmarks.robotwin.tasks import parse_tasks
 from dreamavoid_gym.cli.main import main, run_command
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.runner import run_episode
-from dreamavoid_gym.serving.wire import pack, unpack
+from dreamavoid_gym.transport.wire import pack, unpack
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 
-from dreamavoid_gym.serving.access import TOKEN_VARIABLE, authorization, read_token, socket_logger
-from dreamavoid_gym.serving.link import Link
-from dreamavoid_gym.serving.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS
+from dreamavoid_gym.transport.access import TOKEN_VARIABLE, authorization, read_token, socket_logger
+from dreamavoid_gym.transport.link import Link
+from dreamavoid_gym.transport.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS
 
 
 class WebsocketLink(Link):

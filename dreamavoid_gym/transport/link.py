@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.serving.access import TOKEN_VARIABLE
-from dreamavoid_gym.serving.wire import unpack
+from dreamavoid_gym.transport.access import TOKEN_VARIABLE
+from dreamavoid_gym.transport.wire import unpack
 
 CONNECT_SECONDS = 5.0
 REPLY_SECONDS = 60.0  # A JAX policy compiles during its first call.

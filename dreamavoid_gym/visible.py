@@ -7,10 +7,10 @@ import numpy as np
 
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.dreams.clip import FRAMES, WorldModel, frame_offsets
-from dreamavoid_gym.dreams.decoder import DecodedWorld, Decoder
 from dreamavoid_gym.dreams.tiles import resized
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.evaluation.results import DECODER_FOLDER
+from dreamavoid_gym.evaluator.decoder import DecodedWorld, Decoder
 from dreamavoid_gym.evaluator.dreamers import Dreamer
 from dreamavoid_gym.evaluator.pixel_dreamers import Viewer
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
