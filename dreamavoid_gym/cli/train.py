@@ -38,7 +38,7 @@ class Train(WorkerFlags):
             print(checkpoint)
 
     def _from_recordings(self) -> Path | None:
-        from dreamavoid_gym.learning.offline.pipeline import train_from_recordings
+        from dreamavoid_gym.learning.offline_pipeline import train_from_recordings
 
         refuse_flags([name for name in changed(self) if name in _FOR_PLAYING], "--env")
         return train_from_recordings(self.recordings, self.out, self.recipe, self.seed)

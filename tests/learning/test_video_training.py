@@ -20,7 +20,7 @@ from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.setup import Task
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.offline.options import Recordings
-from dreamavoid_gym.learning.offline.pipeline import train_from_recordings
+from dreamavoid_gym.learning.offline_pipeline import train_from_recordings
 from dreamavoid_gym.learning.pipeline import train
 from dreamavoid_gym.learning.recipe import Recipe
 

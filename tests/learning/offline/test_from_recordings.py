@@ -15,7 +15,7 @@ from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.offline import cache
 from dreamavoid_gym.learning.offline.options import Recordings
-from dreamavoid_gym.learning.offline.pipeline import train_from_recordings
+from dreamavoid_gym.learning.offline_pipeline import train_from_recordings
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.trigger import encoders
 
