@@ -1,29 +1,34 @@
-"""The `dreamavoid` command."""
+"""The `dreamavoid` command. Only the subcommand that is asked for is imported, so the overview comes at once."""
 
+import argparse
+import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-import tyro
-
-from dreamavoid_gym.cli.annotate import Annotate
-from dreamavoid_gym.cli.collect import Collect
-from dreamavoid_gym.cli.decode import Decode
-from dreamavoid_gym.cli.demo import Demo
-from dreamavoid_gym.cli.diagnose import Diagnose
-from dreamavoid_gym.cli.doctor import Doctor
-from dreamavoid_gym.cli.eval import Eval
-from dreamavoid_gym.cli.export import Export
-from dreamavoid_gym.cli.inspect import Inspect
-from dreamavoid_gym.cli.pilot import Pilot
-from dreamavoid_gym.cli.report import Report
-from dreamavoid_gym.cli.serve import Serve
-from dreamavoid_gym.cli.train import Train
 from dreamavoid_gym.errors import DreamAvoidError, NonFiniteActionError
+
+COMMANDS = {
+    "demo": "compare nine methods on the plug task, and film a failure avoided",
+    "collect": "record demonstrations and rollouts",
+    "inspect": "summarise recordings, and list what is wrong with them",
+    "annotate": "label recordings with onsets, contacts and progress",
+    "export": "write recordings as a LeRobot dataset",
+    "train": "learn a checkpoint, in an environment or from recordings",
+    "decode": "add a decoder to a checkpoint, so that reports show its dreams",
+    "eval": "compare methods on one environment",
+    "report": "give a run's success rates, intervals and tests",
+    "diagnose": "measure a trigger's precision and recall",
+    "pilot": "ask a vision-language model to foresee failures",
+    "serve": "serve a policy, wrapped or not",
+    "doctor": "check versions, assets, the renderer and a policy server",
+}
 
 
 def run_command(command: Any, args: Sequence[str] | None = None, **options: Any) -> None:
     """Parse the arguments into a dataclass and run it. What the user can mend is a message, not a traceback."""
+    import tyro
+
     try:
         tyro.cli(command, args=args, **options).run()
     except (DreamAvoidError, NonFiniteActionError, OSError) as error:
@@ -34,7 +39,19 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
         raise SystemExit(130) from None
 
 
+def command_class(name: str) -> Any:
+    return pkgutil.resolve_name(f"dreamavoid_gym.cli.{name}:{name.title()}")
+
+
 def main(args: Sequence[str] | None = None) -> None:
-    description = "Make a frozen robot policy fail less."
-    commands = Demo | Collect | Inspect | Annotate | Export | Train | Decode | Eval | Report | Diagnose | Pilot
-    run_command(commands | Serve | Doctor, args, prog="dreamavoid", description=description)
+    words = list(sys.argv[1:] if args is None else args)
+    overview = argparse.ArgumentParser(
+        "dreamavoid",
+        description="Make a frozen robot policy fail less.",
+        epilog="`dreamavoid COMMAND --help` lists a command's options.",
+    )
+    choices = overview.add_subparsers(title="commands", dest="name", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        choices.add_parser(name, help=summary)
+    name = overview.parse_args(words[:1]).name
+    run_command(command_class(name), words[1:], prog=f"dreamavoid {name}")
