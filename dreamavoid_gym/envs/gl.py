@@ -1,9 +1,9 @@
 """An OpenGL context on any machine, with or without a screen."""
 
 import importlib
-import importlib.util
 import os
 import sys
+from contextlib import suppress
 from ctypes.util import find_library
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,11 @@ def load_triton_first() -> None:
     """Prevent a segfault. torch's default Linux build imports Triton with its first optimiser, and Triton's own LLVM
     crashes if Mesa has loaded the system's by then. In the other order they get along.
     """
-    if sys.platform != "linux" or "triton" in sys.modules or not importlib.util.find_spec("triton"):
+    if sys.platform != "linux" or "triton" in sys.modules:
         return
     if b"libLLVM" not in Path("/proc/self/maps").read_bytes():  # Otherwise this import would be the crash.
-        importlib.import_module("triton")
+        with suppress(ImportError):  # CPU builds have none, and torch 2.4's needs setuptools without saying so.
+            importlib.import_module("triton")
 
 
 def choose_backend() -> str:
