@@ -13,6 +13,10 @@ from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.methods import check_name
 
 MEASURES = {
+    "startup": "startup:measure",
+    "step": "step:measure",
+    "samplers": "samplers:measure",
+    "episode": "episode:measure",
     "runner": "plug:runner",
     "candidates": "plug:candidates",
     "decision": "plug:decision",
@@ -24,6 +28,9 @@ MEASURES = {
     "libero-memory": "memory:libero",
     "control-loop": "control_loop:measure",
     "dataset": "dataset:measure",
+    "server": "server:measure",
+    "report": "report:measure",
+    "resume": "report:resume",
 }
 
 

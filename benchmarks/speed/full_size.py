@@ -11,7 +11,7 @@ import torch
 from dreamavoid_gym import Checkpoint
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.trigger.encoders import DinoEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
@@ -29,7 +29,7 @@ def observation(seed: int) -> dict[str, Any]:
 
 def pi05() -> tuple[Any, tuple[Any, Any]]:
     """Return the policy, in the mix of bfloat16 and float32 that LeRobot runs it in, and its processors."""
-    factory = require("lerobot.policies.factory", "with Python 3.12 or later, pip install '.[lerobot]'")
+    factory = require_extra("lerobot.policies.factory", "lerobot", "LeRobot needs Python 3.12.")
     from lerobot.configs.types import FeatureType, PolicyFeature
     from transformers.initialization import no_init_weights
 
@@ -55,6 +55,15 @@ def pi05() -> tuple[Any, tuple[Any, Any]]:
         for part in parameter.data.view(-1).split(len(block)):
             part.copy_(block[: len(part)])
     return policy, processors
+
+
+def ordinary_call(policy: Any, processors: tuple[Any, Any], seen: dict[str, Any]) -> None:
+    """One chunk, by LeRobot's own code alone."""
+    from lerobot.policies.utils import prepare_observation_for_inference
+
+    arrays = {key: value for key, value in seen.items() if key != "task"}
+    batch = prepare_observation_for_inference(arrays, torch.device(policy.config.device), seen["task"])
+    processors[1](policy.predict_action_chunk(processors[0](batch)))
 
 
 def checkpoint(horizon: int) -> Checkpoint:

@@ -1,5 +1,6 @@
 """A whole intervention, trigger and evaluator included, over one ordinary call of full-size π0.5."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,8 +21,6 @@ def measure() -> dict[str, float]:
 
 
 def _time(policy: Any, processors: tuple[Any, Any], horizon: int, candidates: int) -> dict[str, float]:
-    from lerobot.policies.utils import prepare_observation_for_inference
-
     policy.config.chunk_size = policy.config.n_action_steps = horizon
     adapter = adapt(policy, processors=processors)
     base = DreamAvoidWrapper(adapter, method="base")
@@ -30,10 +29,7 @@ def _time(policy: Any, processors: tuple[Any, Any], horizon: int, candidates: in
         adapter, full_size.checkpoint(horizon), candidates=candidates, threshold=0, safe_score=2
     )
 
-    def ordinary(seen: dict[str, Any]) -> None:
-        arrays = {key: value for key, value in seen.items() if key != "task"}
-        batch = prepare_observation_for_inference(arrays, torch.device(policy.config.device), seen["task"])
-        processors[1](policy.predict_action_chunk(processors[0](batch)))
+    ordinary = partial(full_size.ordinary_call, policy, processors)
 
     def intervention(seen: dict[str, Any]) -> None:
         wrapped.reset(seed=0)

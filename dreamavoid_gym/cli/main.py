@@ -31,6 +31,8 @@ def run_command(command: Any, args: Sequence[str] | None = None, **options: Any)
 
     try:
         tyro.cli(command, args=args, **options).run()
+    except BrokenPipeError:  # As after `| head`.
+        raise SystemExit(141) from None
     except (DreamAvoidError, NonFiniteActionError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
