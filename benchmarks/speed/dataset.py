@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader
 from benchmarks.speed.timing import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 from dreamavoid_gym.data.export import export_lerobot
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 
 FPS, BATCH, TURNS = 30, 16, 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")
@@ -117,7 +117,7 @@ def _drain(loader: DataLoader) -> int:
 
 
 def _lerobot() -> Any:
-    return require("lerobot.datasets.lerobot_dataset", 'pip install ".[lerobot]" on Python 3.12').LeRobotDataset
+    return require_extra("lerobot.datasets.lerobot_dataset", "lerobot", "LeRobot needs Python 3.12.").LeRobotDataset
 
 
 def _peak_kilobytes() -> str:

@@ -9,7 +9,7 @@ import tyro
 from dreamavoid_gym.cli.dataset_flags import DatasetFlags
 from dreamavoid_gym.cli.printing import show
 from dreamavoid_gym.data.annotation_request import Request
-from dreamavoid_gym.data.patience import Patience
+from dreamavoid_gym.vlms.patience import Patience
 
 
 @dataclass(kw_only=True)

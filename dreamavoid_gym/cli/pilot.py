@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import tyro
 
 from dreamavoid_gym.cli.dataset_flags import DatasetFlags
-from dreamavoid_gym.data.patience import Patience
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.vlms.patience import Patience
 
 if TYPE_CHECKING:
     from dreamavoid_gym.data.dataset import Dataset

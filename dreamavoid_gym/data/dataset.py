@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dreamavoid_gym.data.readers.damage import DatasetError
 from dreamavoid_gym.data.readers.discovery import find_recordings
-from dreamavoid_gym.data.readers.findings import DatasetError, Hints
+from dreamavoid_gym.data.readers.findings import Hints
 from dreamavoid_gym.data.readers.recording import Recording
 
 __all__ = ["Dataset", "DatasetError", "Recording", "open_dataset"]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dreamavoid_gym.data.patience import do_each
 from dreamavoid_gym.data.pictures import layout
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import read_json, write_json
 from dreamavoid_gym.pilot.cases import Case
 from dreamavoid_gym.pilot.conditions import Condition
+from dreamavoid_gym.vlms.patience import do_each
 from dreamavoid_gym.vlms.prompt import Part, Vlm
 
 PILOT_FORMAT = 1

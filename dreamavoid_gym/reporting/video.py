@@ -1,13 +1,11 @@
 """Episodes replayed from their actions in one video. No policy takes part, so each is the one that was counted."""
 
-import io
 import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import av
 import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -15,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.evaluation.results import EpisodeResult
+from dreamavoid_gym.h264 import to_mp4
 
 MOST_FRAMES = 150
 _FPS = 20  # On a short episode that is a little slower than life, since the difference is a millimetre.
@@ -45,20 +44,13 @@ def film(env: gym.Env, takes: Sequence[Take], drawing_seconds: float, limit_seco
     """
     longest = max(result.steps for result, _ in takes)
     stride = math.ceil(longest / MOST_FRAMES)
-    deadline, file = time.monotonic() + limit_seconds, io.BytesIO()
+    deadline = time.monotonic() + limit_seconds
     clips = [_replay(env, take, stride, drawing_seconds, deadline) for take in takes]
     height, width = clips[0][0].shape[:2]
     join = np.vstack if width > 1.5 * height else np.hstack  # A thin strip would hide under a phone's controls.
-    with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("h264", rate=_FPS, options={"crf": "26", "preset": "veryfast"})
-        codec = stream.codec_context
-        codec.height, codec.width = join([clip[0] for clip in clips]).shape[:2]
-        codec.pix_fmt = "yuv420p"
-        for step in range(0, longest + stride * 2 * _FPS, stride):
-            frame = join([clip[max(drawn for drawn in clip if drawn <= step)] for clip in clips])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
-    return file.getvalue()
+    steps = range(0, longest + stride * 2 * _FPS, stride)
+    frames = (join([clip[max(drawn for drawn in clip if drawn <= step)] for clip in clips]) for step in steps)
+    return to_mp4(frames, _FPS, crf=26)
 
 
 def _replay(env: gym.Env, take: Take, stride: int, drawing_seconds: float, deadline: float) -> dict[int, np.ndarray]:

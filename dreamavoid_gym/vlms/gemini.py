@@ -4,15 +4,14 @@ import io
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
 from typing import Any, TypeVar
 
-import av
 from PIL import Image
 
-from dreamavoid_gym.data.patience import TRANSIENT_STATUSES, NoAnswerError, Patience
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.h264 import to_mp4
+from dreamavoid_gym.libraries import require_extra
+from dreamavoid_gym.vlms.patience import TRANSIENT_STATUSES, NoAnswerError, Patience
 from dreamavoid_gym.vlms.prompt import Clip, Part
 
 T = TypeVar("T")
@@ -29,7 +28,7 @@ _VERDICT = {
 
 class Gemini:
     def __init__(self, name: str, patience: Patience) -> None:
-        self._sdk = require("google.genai", "in the project's folder, pip install '.[gemini]'")
+        self._sdk = require_extra("google.genai", "gemini", "It needs Python 3.11 or later.")
         self._key = (os.environ.get("GOOGLE_API_KEY") or os.environ.get("GEMINI_API_KEY") or "").strip()
         if not (self._key and self._key.isascii() and self._key.isprintable()):
             raise DreamAvoidError("Gemini needs a key, on one line, in the environment variable GEMINI_API_KEY.")
@@ -83,7 +82,7 @@ class Gemini:
         if isinstance(part, str):
             return types.Part(text=part)
         if isinstance(part, Clip):  # Without the metadata, Gemini would look at one frame a second.
-            video = types.Blob(data=_mp4(part), mime_type="video/mp4")
+            video = types.Blob(data=to_mp4(part.frames, part.fps, crf=20), mime_type="video/mp4")
             return types.Part(inline_data=video, video_metadata=types.VideoMetadata(fps=min(part.fps, MOST_FPS)))
         Image.fromarray(part).save(file, "JPEG", quality=92)
         return types.Part.from_bytes(data=file.getvalue(), mime_type="image/jpeg")
@@ -104,17 +103,3 @@ def _retry_after(error: Any) -> str | None:
         return next(str(detail["retryDelay"]) for detail in error.details["error"]["details"] if "retryDelay" in detail)
     except (LookupError, TypeError, StopIteration):
         return getattr(error.response, "headers", {}).get("retry-after")
-
-
-def _mp4(clip: Clip) -> bytes:
-    file = io.BytesIO()
-    with av.open(file, "w", format="mp4") as container:
-        rate = Fraction(clip.fps).limit_denominator(1001)
-        stream = container.add_stream("h264", rate=rate, options={"crf": "20", "preset": "veryfast"})
-        stream.codec_context.pix_fmt = "yuv420p"
-        for at, frame in enumerate(clip.frames):
-            if not at:
-                stream.codec_context.height, stream.codec_context.width = frame.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
-    return file.getvalue()

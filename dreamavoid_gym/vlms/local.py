@@ -7,15 +7,15 @@ from typing import Any
 import torch
 from PIL import Image
 
-from dreamavoid_gym.data.patience import NoAnswerError
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
+from dreamavoid_gym.vlms.patience import NoAnswerError
 from dreamavoid_gym.vlms.prompt import Clip, Part
 
 
 class LocalVlm:
     def __init__(self, name: str) -> None:
-        self.name, self._library = name, require("transformers", "in the project's folder, pip install '.[dino]'")
+        self.name, self._library = name, require_extra("transformers", "dino")
 
     def affirms(self, parts: Sequence[Part]) -> bool:
         return self.log_odds(parts) > 0

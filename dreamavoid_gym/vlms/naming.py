@@ -1,9 +1,9 @@
 """From what a user types to a model. Only `gemini` sends anything off the machine."""
 
-from dreamavoid_gym.data.patience import Patience
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.vlms.gemini import DEFAULT_MODEL, Gemini
 from dreamavoid_gym.vlms.local import LocalVlm
+from dreamavoid_gym.vlms.patience import Patience
 
 
 def names_a_vlm(spec: str) -> bool:

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from annotated import serving
 
-from dreamavoid_gym.data import patience
+from dreamavoid_gym.vlms import patience
 
 
 @pytest.fixture

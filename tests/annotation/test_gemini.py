@@ -12,8 +12,8 @@ from annotated import HANG, HANG_UP, gemini_says, reaches
 from dreamavoid_gym.data.annotation import labels_for
 from dreamavoid_gym.data.annotation.annotate import annotate
 from dreamavoid_gym.data.annotation_request import Request
-from dreamavoid_gym.data.patience import Patience
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.vlms.patience import Patience
 
 
 def times(*stages):

@@ -10,8 +10,8 @@ from dreamavoid_gym.data.annotation import labels_for
 from dreamavoid_gym.data.annotation.annotate import annotate
 from dreamavoid_gym.data.annotation_request import Request
 from dreamavoid_gym.data.labels import irreversible
-from dreamavoid_gym.data.patience import Patience
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.vlms.patience import Patience
 
 RISING, COLLAPSING = np.linspace(0, 0.9, 10).tolist(), [0.8] * 6 + [0.2] * 4
 

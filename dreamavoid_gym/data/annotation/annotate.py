@@ -17,9 +17,9 @@ from dreamavoid_gym.data.annotation.sources import Source, onset_source, progres
 from dreamavoid_gym.data.annotation.store import KINDS, Entry, Store
 from dreamavoid_gym.data.annotation_request import Request
 from dreamavoid_gym.data.dataset import Recording
-from dreamavoid_gym.data.patience import Patience, do_each
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import check_writable, sole_writer
+from dreamavoid_gym.vlms.patience import Patience, do_each
 
 
 def annotate(

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from dreamavoid_gym.data.annotation.store import Outcome
 from dreamavoid_gym.data.dataset import Recording
+from dreamavoid_gym.data.progress.curve import FROM_FILE
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.reporting.sheet import Row, quoted, read_sheet
 from dreamavoid_gym.reporting.trials import read_outcome
 
-FROM_FILE = "file "
 EPISODE_COLUMNS = ("episode", "episode_index", "episode index", "episode_id", "episode id")
 _NUMBERED = re.compile(r"(?:(?:episode|demo|ep)[ _-]?)?\+?(\d{1,20})(?:[.,]0{1,2})?", re.ASCII)
 _EXPONENT = re.compile(r"\d(?:\.\d*)?[eE][+-]\d{1,2}", re.ASCII)

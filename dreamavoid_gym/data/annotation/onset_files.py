@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dreamavoid_gym.data.annotation.episode_sheets import FROM_FILE
 from dreamavoid_gym.data.annotation.labels import Times
 from dreamavoid_gym.data.annotation.onset_json import json_marks
 from dreamavoid_gym.data.annotation.onset_sheet import Mark, sheet_marks
 from dreamavoid_gym.data.dataset import Recording
+from dreamavoid_gym.data.progress.curve import FROM_FILE
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.reporting.sheet import quoted
 

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dreamavoid_gym.data.annotation.episode_sheets import FROM_FILE
 from dreamavoid_gym.data.annotation.labels import Times
 from dreamavoid_gym.data.annotation.signals import SIGNALS
 from dreamavoid_gym.data.annotation.sources import Source
 from dreamavoid_gym.data.annotation.store import Entry
-from dreamavoid_gym.data.progress.curve import TIME
+from dreamavoid_gym.data.progress.curve import FROM_FILE, TIME
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.vlms.prompt import MODEL_LABELLED
 

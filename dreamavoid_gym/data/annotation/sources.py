@@ -15,7 +15,6 @@ from dreamavoid_gym.data.annotation.signals import SIGNALS, Signals
 from dreamavoid_gym.data.annotation_request import Request
 from dreamavoid_gym.data.dataset import Recording
 from dreamavoid_gym.data.gripper import lacks_contacts
-from dreamavoid_gym.data.patience import Patience
 from dreamavoid_gym.data.pictures import check_watchable
 from dreamavoid_gym.data.progress.curve import SIMULATOR, Curve, from_simulator, from_time, simulated
 from dreamavoid_gym.data.progress.robometer import ROBOMETER, Robometer, check_scorable
@@ -23,6 +22,7 @@ from dreamavoid_gym.data.progress.score_files import read_score_files
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.vlms.gemini import Gemini
 from dreamavoid_gym.vlms.naming import load_vlm, names_a_vlm
+from dreamavoid_gym.vlms.patience import Patience
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dreamavoid_gym.data.dataset import Dataset, DatasetError, Recording
-from dreamavoid_gym.data.export.files import pixel_format
 from dreamavoid_gym.data.readers.lerobot_meta import FRESH_COLUMN
+from dreamavoid_gym.h264 import pixel_format
 
 Features = dict[str, dict[str, Any]]
 
@@ -28,7 +28,7 @@ def features_of(dataset: Dataset, lossless: bool) -> Features:
     for name, size in dataset.cameras.items():
         image = {"dtype": "image", "shape": [*size, 3], "names": ["height", "width", "channels"]}
         video = {"height": size[0], "width": size[1], "channels": 3, "fps": rate_of(dataset), "codec": "h264"}
-        video |= {"pix_fmt": pixel_format(size), "is_depth_map": False}
+        video |= {"pix_fmt": pixel_format(*size), "is_depth_map": False}
         info = {f"video.{key}": value for key, value in video.items()} | {"has_audio": False}
         features[camera_key(name)] = image if lossless else image | {"dtype": "video", "info": info}
     if all(recording.success is not None for recording in dataset):  # A column cannot say "unknown"; meta/ can.

@@ -2,23 +2,17 @@
 
 import io
 import json
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-# A key frame every second frame, as LeRobot has, keeps its random access quick.
-_ENCODER = {"crf": "18", "preset": "veryfast", "g": "2", "bf": "0"}
+from dreamavoid_gym.h264 import H264Writer
+
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-
-
-def pixel_format(size: tuple[int, int]) -> str:
-    return "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
 
 
 def png(image: np.ndarray) -> bytes:
@@ -27,22 +21,12 @@ def png(image: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-class VideoFile:
-    def __init__(self, path: Path, size: tuple[int, int], fps: float) -> None:
+class VideoFile(H264Writer):
+    def __init__(self, path: Path, fps: float) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.path, self.frames = path, 0
-        self._container = av.open(str(path), "w", format="mp4")
-        self._stream = self._container.add_stream("h264", Fraction(fps).limit_denominator(10_000), options=_ENCODER)
-        codec = self._stream.codec_context
-        codec.height, codec.width, codec.pix_fmt = *size, pixel_format(size)
-
-    def add(self, image: np.ndarray) -> None:
-        self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
-        self.frames += 1
-
-    def close(self) -> None:
-        with self._container:
-            self._container.mux(self._stream.encode() if self.frames else [])
+        self.path = path
+        # A key frame every second frame, as LeRobot has, keeps its random access quick.
+        super().__init__(path, fps, crf=18, g="2", bf="0")
 
 
 class TableFile:

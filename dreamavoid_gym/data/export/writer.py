@@ -118,7 +118,7 @@ class _Export:
         if key == _TABLE:
             return TableFile(self.root / self.layout.data_path.format(**place), self.features)
         path = self.root / self.layout.video_path.format(video_key=key, **place)
-        return VideoFile(path, self.sizes[key], self.dataset.fps)
+        return VideoFile(path, self.dataset.fps)
 
 
 def _every_image(recording: Recording) -> Iterator[tuple[str, np.ndarray]]:

@@ -12,6 +12,7 @@ from dreamavoid_gym.errors import DreamAvoidError
 
 TIME = "time and outcome"
 SIMULATOR = "simulator"
+FROM_FILE = "file "  # Followed by its name.
 SCORES_FPS = 3.0  # As the authors sample for Robometer.
 
 

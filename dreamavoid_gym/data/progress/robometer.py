@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from dreamavoid_gym.data.dataset import Recording
-from dreamavoid_gym.data.patience import TRANSIENT_STATUSES, NoAnswerError, Patience
 from dreamavoid_gym.data.pictures import camera_order, nearest_frames, tile
 from dreamavoid_gym.data.progress.curve import SCORES_FPS, Curve, checked_scores
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.vlms.patience import TRANSIENT_STATUSES, NoAnswerError, Patience
 from dreamavoid_gym.vlms.prompt import MODEL_LABELLED
 
 ROBOMETER = f"{MODEL_LABELLED} by Robometer"

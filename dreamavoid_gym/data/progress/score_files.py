@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dreamavoid_gym.data.annotation.episode_sheets import FROM_FILE
 from dreamavoid_gym.data.dataset import Recording
-from dreamavoid_gym.data.progress.curve import SCORES_FPS, Curve, checked_scores
+from dreamavoid_gym.data.progress.curve import FROM_FILE, SCORES_FPS, Curve, checked_scores
 from dreamavoid_gym.errors import DreamAvoidError
 
 _SLACK = 2  # Scores more or fewer than the duration implies, which rounding at either end explains.

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dreamavoid_gym.data.readers import INFO_FILE
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, Hints, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
+from dreamavoid_gym.data.readers.findings import Findings, Hints
 from dreamavoid_gym.data.readers.hub import download, is_hub_id
 from dreamavoid_gym.data.readers.rollouts import read_rollout
 from dreamavoid_gym.libraries import require

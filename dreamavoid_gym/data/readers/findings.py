@@ -4,29 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
+from dreamavoid_gym.data.readers.recording import Recording
 from dreamavoid_gym.errors import DreamAvoidError
 
-if TYPE_CHECKING:
-    from dreamavoid_gym.data.readers.recording import Recording
-
 T = TypeVar("T")
-
-
-class DatasetError(DreamAvoidError):
-    """Something wrong with a recording. The message starts with its file and episode."""
-
-
-@contextmanager
-def blaming(where: str | Path) -> Iterator[None]:
-    """Turn whatever a file library raises on a damaged file into an error that names the file."""
-    try:
-        yield
-    except (DreamAvoidError, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        raise DatasetError(f"{where}: cannot be read ({type(error).__name__}: {error}).") from error
 
 
 @dataclass(frozen=True)
@@ -51,7 +35,7 @@ class Hints:
 @dataclass
 class Findings:
     hints: Hints
-    recordings: list["Recording"] = field(default_factory=list)
+    recordings: list[Recording] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)  # What was assumed or left unread; an ordered set.
 

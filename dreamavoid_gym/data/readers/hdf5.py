@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 from PIL import Image
 
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.recording import Images, Recording
 
 _VERDICTS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}

@@ -5,7 +5,8 @@ from pathlib import Path
 import h5py
 
 from dreamavoid_gym.data.readers.aloha import read_aloha
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings
+from dreamavoid_gym.data.readers.damage import DatasetError
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.robomimic import read_robomimic
 from dreamavoid_gym.data.readers.robotwin import read_robotwin
 

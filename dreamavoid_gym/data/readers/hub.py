@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from dreamavoid_gym.data.readers import INFO_FILE
-from dreamavoid_gym.data.readers.findings import DatasetError
+from dreamavoid_gym.data.readers.damage import DatasetError
 
 _TIMEOUT_SECONDS = 30
 _FOLDERS = ("meta/", "data/", "videos/")

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow.parquet as pq
 from PIL import Image
 
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.lerobot_meta import FRESH_COLUMN, Entry, Meta
 from dreamavoid_gym.data.readers.parquet import Rows, read_numbers
 from dreamavoid_gym.data.readers.recording import Images, Recording

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from dreamavoid_gym.data.readers import INFO_FILE
-from dreamavoid_gym.data.readers.findings import DatasetError, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 from dreamavoid_gym.data.readers.video import Clip
 
 Entry = dict[str, Any]  # One episode's line in meta/.

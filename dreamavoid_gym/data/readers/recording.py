@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
-from dreamavoid_gym.data.readers.findings import DatasetError, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 
 Images = Generator[np.ndarray, None, None]
 Steps = Sequence[int] | np.ndarray | None

@@ -8,7 +8,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings
+from dreamavoid_gym.data.readers.damage import DatasetError
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View, stated, stated_success
 
 ROBOSUITE_FPS = 20

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import h5py
 
-from dreamavoid_gym.data.readers.findings import Findings, blaming
+from dreamavoid_gym.data.readers.damage import blaming
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View, is_encoded, stated_success
 
 ROBOTWIN_FPS = 17  # A row for every 15 physics steps at 250 Hz.

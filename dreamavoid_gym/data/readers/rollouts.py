@@ -9,7 +9,8 @@ from zipfile import ZipFile
 import numpy as np
 
 from dreamavoid_gym.data.episode import EPISODE_FORMAT, Episode
-from dreamavoid_gym.data.readers.findings import DatasetError, Findings, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
+from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.recording import Images, Recording
 from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.evaluation.record import read_record

@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from dreamavoid_gym.data.readers.findings import DatasetError, blaming
+from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 from dreamavoid_gym.data.readers.recording import Images
 
 _SEEK_BEYOND_SECONDS = 2
