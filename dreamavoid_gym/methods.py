@@ -48,7 +48,17 @@ _GROUPS = {"all": METHODS, "controls": CONTROLS}
 def named_methods(text: str) -> list[str]:
     """Return the methods in a list joined by commas, where `all` and `controls` stand for their groups."""
     names = [name for part in map(str.strip, text.split(",")) for name in _GROUPS.get(part, [part])]
-    return [check_name("method", name, PRESETS) for name in dict.fromkeys(names)]
+    return [name if is_own(name) else check_name("method", name, PRESETS) for name in dict.fromkeys(names)]
+
+
+def is_own(name: str) -> bool:
+    """Say whether it names a user's dict of the wrapper's keywords, as `python:MODULE.ATTRIBUTE`."""
+    return name.startswith("python:")
+
+
+def preset(name: str) -> Method:
+    """Return a method's row. Of a user's own, nothing is known but that it may need the trigger."""
+    return Method("window", "sde", "own") if is_own(name) else PRESETS[name]
 
 
 def check_name(kind: str, name: str, choices: Collection[str]) -> str:

@@ -11,7 +11,7 @@ from dreamavoid_gym.checks import examine
 from dreamavoid_gym.cli.flags import RunFlags, folder_name
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.learning.recipe import Recipe
-from dreamavoid_gym.methods import PRESETS
+from dreamavoid_gym.methods import preset
 from dreamavoid_gym.seeds import evaluation_seeds
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Benchmark(RunFlags):
         checkpoints = {task.name: self._ready_checkpoint(task, len(tasks)) for task in tasks}
         if any(checkpoints.values()):
             self._note_unused_options(recipe)
-        if self.policy == "small" or any(PRESETS[method].is_learned for method in self.method_names()):
+        if self.policy == "small" or any(preset(method).is_learned for method in self.method_names()):
             training = (self.out or home) / "training"
             lacking = [Setup(task, spec, None) for task in tasks if not checkpoints[task.name]]
             folders = {setup.task.name: self.training_folder(setup, home) for setup in lacking}

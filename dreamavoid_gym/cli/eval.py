@@ -10,7 +10,7 @@ class Eval(RunFlags):
     """Compare methods on one environment, with paired seeds."""
 
     env: str
-    """A Gymnasium id, or MODULE:ID if a module of yours registers it."""
+    """A Gymnasium id, or MODULE:ID if a module of yours registers it. Options follow as ?NAME=VALUE&NAME=VALUE."""
 
     def run(self) -> None:
         from dreamavoid_gym.checkpoint import shipped_checkpoint

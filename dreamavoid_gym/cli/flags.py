@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamavoid_gym.cli.printing import show
 from dreamavoid_gym.cli.worker_flags import WorkerFlags
 from dreamavoid_gym.methods import named_methods
 
@@ -24,7 +25,8 @@ class RunFlags(WorkerFlags):
     checkpoint: Path | None = None
     """A checkpoint folder. The built-in tasks come with one for the small policy."""
     methods: str = "base,dreamavoid"
-    """Names joined by commas; all stands for the nine methods, and controls for the three controls."""
+    """Names joined by commas; all stands for the nine methods, and controls for the three controls.
+    python:MODULE.ATTRIBUTE is your own: a dict of the wrapper's keywords."""
     seed: int = 0
     """The first test seed."""
     out: Path | None = None
@@ -48,10 +50,9 @@ class RunFlags(WorkerFlags):
 
     def run_and_report(self, setups: "list[Setup]", home: Path) -> None:
         from dreamavoid_gym.evaluation.folders import folder_for
-        from dreamavoid_gym.evaluation.results import load_result
         from dreamavoid_gym.evaluation.runner import complete_run
-        from dreamavoid_gym.reporting.report import report_run
-        from dreamavoid_gym.reporting.summary import format_report, summarise_results
+        from dreamavoid_gym.reporting.report import Report
+        from dreamavoid_gym.reporting.summary import format_report
         from dreamavoid_gym.seeds import evaluation_seeds
 
         methods, seeds = self.method_names(), evaluation_seeds(self.seed, self.episodes)
@@ -60,9 +61,10 @@ class RunFlags(WorkerFlags):
             out = self.out or folder_for(home / f"seed-{self.seed}", setups, self.seed, self.pool)
             print(f"Saving episodes in {out}", file=sys.stderr)
             paths = complete_run(setups, methods, seeds, out, self.pool)
-        print(format_report(summarise_results(map(load_result, paths))))
+        report = Report(out)
+        show(format_report(report.summary_of(paths)))
         print(f"\nResults: {out}", flush=True)
-        print(f"Report: {report_run(out, setups, time.monotonic() - started)}")
+        print(f"Report: {report.write_with_films(setups, time.monotonic() - started)}")
 
 
 def folder_name(text: str) -> str:

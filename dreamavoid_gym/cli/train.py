@@ -19,7 +19,7 @@ class Train(WorkerFlags):
     """Learn a trigger and evaluators for a policy in an environment (--env), or from recordings (--data)."""
 
     env: str | None = None
-    """A Gymnasium id, or MODULE:ID if a module of yours registers it."""
+    """A Gymnasium id, or MODULE:ID if a module of yours registers it. Options follow as ?NAME=VALUE&NAME=VALUE."""
     policy: str = "small"
     """small, which is trained too, or any policy that `eval` takes."""
     out: Path

@@ -81,7 +81,7 @@ def policy_digest(spec: str) -> str | None:
         names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
         return digest([folder / name for name in names if not _is_incidental(name)])
     if spec.startswith("python:"):
-        name = spec.removeprefix("python:")
+        name = spec.removeprefix("python:").partition("?")[0]
         module = importlib.util.find_spec(name.partition(":")[0] if ":" in name else name.rpartition(".")[0])
         return digest([Path(module.origin)]) if module and module.origin and module.has_location else None
     return None

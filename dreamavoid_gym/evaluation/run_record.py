@@ -1,21 +1,27 @@
 """`run.json`: all that decides a run's scores, which a resume must match, and the software that took part."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dreamavoid_gym.evaluation.fingerprint import digest
+from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.fingerprint import digest, policy_digest
 from dreamavoid_gym.evaluation.record import claim_folder, read_record, write_record
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, checkpoint_files
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.survey import Survey, claim_policy, survey
 from dreamavoid_gym.evaluation.workers import Workers
+from dreamavoid_gym.methods import is_own
+from dreamavoid_gym.policies.loading import imported
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 
 def wrapped(setup: Setup, method: str, **options: Any) -> DreamAvoidWrapper:
-    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, method=method, **options)
+    keywords = imported(method) if is_own(method) else {"method": method}
+    if not isinstance(keywords, Mapping):
+        raise DreamAvoidError(f'{method} must be a dict of the wrapper\'s keywords, such as {{"selector": function}}.')
+    policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, **{**keywords, **options})
     if not (setup.checkpoint or setup.policy.replan):
         policy.replan = setup.task.replan or policy.replan
     return policy
@@ -35,6 +41,9 @@ def task_settings(setup: Setup, methods: Sequence[str], seed: int, workers: Work
     checkpoint = digest(checkpoint_files(setup.checkpoint_folder)) if setup.checkpoint_folder else None
     # A checkpoint changes `base` only through `replan`, so methods that need one can be added to a run that had none.
     entry |= {f"checkpoint of {method}": checkpoint for method in methods if method != "base"}
+    entry |= {
+        f"module of {method}": workers.require(_module_digest, setup, method) for method in filter(is_own, methods)
+    }
     return entry | ({"checkpoint": checkpoint} if checkpoint else {})
 
 
@@ -50,6 +59,11 @@ def claim_run(
         if record["software"]:
             print(f"Note: {out} was begun with {record['software'][0]}, and goes on with {software}.", file=sys.stderr)
         write_record(path, record | {"software": [*record["software"], software]})
+
+
+def _module_digest(setup: Setup, method: str) -> str | None:
+    imported(method)
+    return policy_digest(method)
 
 
 def _try_methods(setup: Setup, methods: Sequence[str]) -> tuple[int | None, dict[str, Any] | None]:

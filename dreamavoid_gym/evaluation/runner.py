@@ -25,7 +25,7 @@ from dreamavoid_gym.evaluation.shortlists import Shortlists, save_shortlists, sh
 from dreamavoid_gym.evaluation.survey import check_simulator, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer
-from dreamavoid_gym.methods import LEARNED_SELECTORS, PRESETS
+from dreamavoid_gym.methods import LEARNED_SELECTORS, preset
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
@@ -110,7 +110,7 @@ def _run_job(simulator: dict[str, str], setup: Setup, job: Job) -> tuple[Episode
     check_simulator(setup, simulator)
     actions: list[np.ndarray] = []
     shortlists = Shortlists()
-    dreams = PRESETS[job[0]].selector in LEARNED_SELECTORS
+    dreams = preset(job[0]).selector in LEARNED_SELECTORS
     return run_episode(setup, *job, actions, shortlists if dreams else None), np.array(actions), shortlists
 
 
@@ -119,7 +119,7 @@ def _complete_task(setup: Setup, simulator: dict[str, str], jobs: list[Job], out
     name, missing, troubled, errors = setup.task.name, list[Job](), set[Job](), 0
     for job in jobs:
         saved = results.saved_result(results.result_path(out, name, *job))
-        if saved is None or saved.error:
+        if saved is None or saved.error or saved.success is None:
             missing.append(job)
         elif saved.fallbacks:
             troubled.add(job)
@@ -139,6 +139,8 @@ def _complete_task(setup: Setup, simulator: dict[str, str], jobs: list[Job], out
                 troubled.add((method, seed))
                 _stop_if_broken(out, result, sorted(each for other, each in troubled if other == method))
             results.save_result(out, result)
+            if result.error and not errors:
+                tqdm.write(f"{method} crashed at seed {seed}:\n{result.error}", sys.stderr)
             errors += result.error is not None
     return errors
 

@@ -1,9 +1,11 @@
 """An environment, a policy and a checkpoint by name, so that any worker process can build its own."""
 
+import ast
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
 import gymnasium as gym
 
@@ -29,13 +31,27 @@ class Task:
     def make(self, **kwargs: Any) -> gym.Env:
         search_working_folder()
         load_triton_first()  # A user's environment may start Mesa on its own.
+        name, _, query = self.env_id.partition("?")
+        options = {key: _literal(value) for key, value in parse_qsl(query, keep_blank_values=True)}
         try:
-            return gym.make(self.env_id, disable_env_checker=True, **self.env_kwargs, **kwargs)
+            return gym.make(name, **{"disable_env_checker": True, **self.env_kwargs, **options, **kwargs})
+        except (TypeError, ValueError) as error:
+            if not options:
+                raise
+            raise DreamAvoidError(f"Cannot make the environment {name!r} with {options}: {error}") from error
         except (gym.error.Error, ModuleNotFoundError) as error:
             raise DreamAvoidError(
                 f"Cannot make the environment {self.env_id!r}: {error} "
                 "(One that a module of yours registers is named MODULE:ID.)"
             ) from error
+
+
+def _literal(text: str) -> Any:
+    """Read numbers, lists, None and booleans as Python does, true and false too. Anything else is text."""
+    try:
+        return ast.literal_eval(text.title() if text in ("true", "false") else text)
+    except (SyntaxError, ValueError):
+        return text
 
 
 def policy_name(spec: str) -> str:

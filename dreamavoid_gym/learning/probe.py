@@ -29,7 +29,10 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
     if not (isinstance(space, Box) and len(space.shape) == 1):
         raise DreamAvoidError(f"Actions must be vectors of numbers; {setup.task.env_id} takes {space}.")
     if not seen.cameras:
-        raise DreamAvoidError(f"Training needs at least one camera; {setup.task.env_id} observes no RGB image.")
+        raise DreamAvoidError(
+            f"Training needs at least one camera; {setup.task.env_id} observes no RGB image. Ask for one with an "
+            "option, as in --env 'ID?obs_type=pixels', or add `env.render()` to the observation."
+        )
     horizon, replan = recipe.proposal(setup.task.proposal).horizon, recipe.replan
     if setup.policy_spec != SMALL:
         if "fine-tuned" in recipe.rival_names():

@@ -6,7 +6,7 @@ from typing import Any
 
 from dreamavoid_gym.dreams.sizes import VIDEO_SIZES
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.methods import PRESETS, check_name
+from dreamavoid_gym.methods import check_name, preset
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import EPISODES_PER_PURPOSE
 
@@ -105,7 +105,7 @@ class Recipe:
 
     def check_rivals(self, methods: Iterable[str]) -> None:
         """Refuse, before training, a method whose model it would not make."""
-        needed = {model for name in methods for model in (PRESETS[name].selector, PRESETS[name].policy)}
+        needed = {model for name in methods for model in (preset(name).selector, preset(name).policy)}
         if lacking := [name for name in RIVALS if name in needed and name not in self.rival_names()]:
             raise DreamAvoidError(f"Those methods need --rivals {','.join(self.rival_names() + lacking)}.")
 

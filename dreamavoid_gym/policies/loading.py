@@ -58,7 +58,7 @@ def as_policy(policy: Any) -> Policy:
     if _adapter_of(policy):
         return adapt(policy)
     sample = getattr(policy, "infer", policy)
-    if not (callable(sample) and _takes_one_argument(sample)):
+    if not (callable(sample) and _takes(getattr(sample, "forward", sample), None)):
         raise unknown_policy(policy)
     return CallablePolicy(sample, getattr(policy, "replan", None))
 
@@ -79,11 +79,21 @@ def load_policy(spec: str, checkpoint: str | Path | None = None, **options: Any)
         load = _ours(_LOADERS[scheme])
         _check_options(name, options, load)
         return load(name if scheme in ("ws", "wss", "tcp") else target, **options)
-    if name != SMALL and scheme != "python":
+    if scheme == "python":
+        return as_policy(_built(name, options))
+    if name != SMALL:
         raise DreamAvoidError(f"Unknown policy {spec!r}; choose {SPECS}.")
     if options:
         raise DreamAvoidError(f"The policy {name} takes no options, but got {list(options)}.")
-    return load_small(checkpoint) if name == SMALL else as_policy(_imported(target))
+    return load_small(checkpoint)
+
+
+def with_replan(spec: str, steps: int | None) -> str:
+    """Return a SPEC that runs `steps` of each chunk, unless it names its own number or takes no options."""
+    address, _, query = spec.partition("?")
+    if steps is None or "replan" in dict(parse_qsl(query)) or address.partition(":")[0] not in _LOADERS:
+        return spec
+    return f"{address}?{query}{'&' * bool(query)}replan={steps}"
 
 
 def search_working_folder() -> None:
@@ -131,9 +141,9 @@ def load_small(checkpoint: str | Path | None) -> SmallPolicy:
     return read_models(Path(checkpoint, POLICY_FOLDER), [SmallPolicy])[0][SMALL]
 
 
-def _takes_one_argument(sample: Any) -> bool:
+def _takes(function: Any, /, *arguments: Any, **keywords: Any) -> bool:
     try:
-        inspect.signature(getattr(sample, "forward", sample)).bind(None)
+        inspect.signature(function).bind(*arguments, **keywords)
     except TypeError:
         return False
     except ValueError:  # Compiled code may have no signature.
@@ -141,10 +151,28 @@ def _takes_one_argument(sample: Any) -> bool:
     return True
 
 
-def _imported(name: str) -> Any:
+def imported(spec: str) -> Any:
+    """Return what `python:MODULE.ATTRIBUTE` names."""
     search_working_folder()
+    name = spec.removeprefix("python:")
     try:
-        found = pkgutil.resolve_name(":".join(name.rsplit(".", 1)) if ":" not in name else name)
+        return pkgutil.resolve_name(":".join(name.rsplit(".", 1)) if ":" not in name else name)
     except (AttributeError, ImportError, ValueError) as error:
-        raise DreamAvoidError(f"Cannot load the policy python:{name}: {error}") from error
-    return found() if isinstance(found, type) else found
+        raise DreamAvoidError(f"Cannot load {spec}: {error}") from error
+
+
+def _built(spec: str, options: dict[str, Any]) -> Any:
+    """A class makes the policy. So does a function that takes the options, and no observation besides."""
+    found = imported(spec)
+    may_build = isinstance(found, type) or (inspect.isroutine(found) and (options or not _takes(found, None)))
+    if may_build and _takes(found, **options):
+        try:
+            return found(**options)
+        except OSError as error:
+            raise DreamAvoidError(f"Cannot load {spec}: {error}") from error
+    if options:
+        own = f", or not these alone: it is called as {inspect.signature(found)}" if may_build else ""
+        raise DreamAvoidError(f"The policy {spec} got {list(options)}, but takes no options{own}.")
+    if isinstance(found, type):
+        raise DreamAvoidError(f"The class {spec} needs arguments, {inspect.signature(found)}. Add them as ?NAME=VALUE.")
+    return found

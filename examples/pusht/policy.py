@@ -15,7 +15,7 @@ def encode(observation: dict[str, np.ndarray]) -> tuple[Tensor, np.ndarray]:
     return torch.from_numpy(features(observation["state"]))[None], observation["state"]
 
 
-def load(weights: str = "runs/pusht/flow.safetensors") -> TorchFlowPolicy:
+def load(*, weights: str = "runs/pusht/flow.safetensors") -> TorchFlowPolicy:
     model = Velocity()
     model.load_state_dict(load_file(weights))
     return TorchFlowPolicy(

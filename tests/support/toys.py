@@ -65,6 +65,19 @@ def shaky_pilot(observation):
     return np.tile([np.clip(speed, -1, 1), 0.0], (HORIZON, 1))
 
 
+def make_pilot(*, speed="0"):
+    return lambda observation: np.full((HORIZON, 2), float(speed))
+
+
+def toward_pad(situation, candidates):
+    brightness = situation.raw["pixels"]["top"][0, :, 0]
+    pad = np.linspace(-1, 1, len(brightness))[brightness.argmax()]
+    return -abs(situation.observation.state[0] + 0.1 * candidates[:, :, 0].sum(axis=1) - pad)
+
+
+aimed = {"trigger": "always", "selector": toward_pad}
+
+
 def still_pilot(observation):
     return np.zeros((HORIZON, 2))
 

@@ -1,0 +1,52 @@
+"""What a user with an environment, a policy and a selector of their own types."""
+
+import numpy as np
+import pytest
+import toys
+
+from dreamavoid_gym import DreamAvoidError, load_policy
+from dreamavoid_gym.evaluation.runner import evaluate
+from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.methods import named_methods
+
+LANDING = Setup(Task("landing", toys.LANDING), "python:toys.shaky_pilot", None)
+
+
+def test_options_after_an_id_reach_the_environment():
+    env = Task("landing", f"{toys.LANDING}?size=16&max_episode_steps=3").make()
+    assert env.reset(seed=0)[0]["pixels"]["top"].shape == (16, 16, 3)
+    assert env.spec.max_episode_steps == 3
+    with pytest.raises(DreamAvoidError, match=r"with \{'colour': 'red', 'fast': True\}"):
+        Task("landing", f"{toys.LANDING}?colour=red&fast=true").make()
+
+
+@pytest.mark.parametrize(("query", "speed"), [("", 0), ("?speed=0.5", 0.5)])
+def test_a_function_may_build_the_policy(query, speed, tmp_path):
+    setup = Setup(LANDING.task, f"python:toys.make_pilot{query}", None)
+    evaluate([setup], ["base"], range(1), tmp_path)
+    assert np.load(next(tmp_path.rglob("0.npy"))).mean() == speed
+
+
+def test_an_unknown_option_shows_the_known_ones():
+    with pytest.raises(DreamAvoidError, match=r"\['pace'\].*speed='0'"):
+        load_policy("python:toys.make_pilot?pace=1")
+
+
+def test_an_own_method_is_paired_with_the_presets(tmp_path):
+    results = evaluate([LANDING], named_methods("base,python:toys.aimed"), range(20), tmp_path)
+    base, own = ([each.success for each in results if each.method == name] for name in ("base", "python:toys.aimed"))
+    assert sum(base) + 5 < sum(own)
+    assert "module of python:toys.aimed" in (tmp_path / "run.json").read_text()
+
+
+@pytest.mark.parametrize(("name", "message"), [("toward_pad", "must be a dict"), ("nothing", "Cannot load")])
+def test_a_bad_own_method_is_refused_before_anything_is_written(name, message, tmp_path):
+    with pytest.raises(DreamAvoidError, match=message):
+        evaluate([LANDING], [f"python:toys.{name}"], range(1), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_first_crash_is_shown(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("LANDING_CRASHES", "0 1")
+    evaluate([LANDING], ["base"], range(2), tmp_path)
+    assert capsys.readouterr().err.count("RuntimeError: the simulator fell over") == 1
