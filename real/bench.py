@@ -49,7 +49,7 @@ class Bench(Workers):
         for number, job in enumerate(shuffled(jobs, self.out), 1):
             rig.operator.tell(f"\nTrial {number} of {len(jobs)}: {rig.instruction}")
             result, episode = self._play(setup, job)
-            yield job, (result, episode.actions)  # The verdict is saved first: compressing the frames takes a while.
+            yield job, (result, episode.actions, {})  # The verdict is saved first: compressing frames takes a while.
             episode.save(self.out / "recordings" / quote(result.task, safe="") / result.method / f"{result.seed}.npz")
 
     def _play(self, setup: Setup, job: Job) -> tuple[EpisodeResult, Episode]:
