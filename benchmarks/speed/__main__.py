@@ -27,6 +27,7 @@ MEASURES = {
     "memory": "memory:plug",
     "libero-memory": "memory:libero",
     "control-loop": "control_loop:measure",
+    "trainers": "trainers:measure",
     "dataset": "dataset:measure",
     "server": "server:measure",
     "report": "report:measure",

@@ -60,13 +60,13 @@ class GrootLink(Link):
 
     def _exchange(self, endpoint: str, data: dict[str, Any]) -> Any:
         self._in_step = False
-        request = msgpack.packb({"endpoint": endpoint, "data": data, "api_token": read_token()}, default=_encode)
+        request = msgpack.packb({"endpoint": endpoint, "data": data, "api_token": read_token()}, default=encode_array)
         with contextlib.suppress(zmq.Again):  # The connection has just been lost, which the events will say.
             self._socket.send(request, zmq.NOBLOCK)
         ready = zmq.select([self._socket, self._events], [], [], self._timeout)[0]
         if self._socket not in ready:
             raise self.error("closed the connection.") if ready else self._stalled()
-        reply = self._read(self._socket.recv(), _decode)
+        reply = self._read(self._socket.recv(), decode_object)
         self._in_step = True
         if isinstance(reply, dict) and "error" in reply:
             hint = f" (set {TOKEN_VARIABLE} to its api_token)" if "Unauthorized" in str(reply["error"]) else ""
@@ -74,13 +74,13 @@ class GrootLink(Link):
         return reply
 
 
-def _encode(array: np.ndarray) -> dict[str, Any]:
+def encode_array(array: np.ndarray) -> dict[str, Any]:
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
     return {"__ndarray_class__": True, "as_npy": file.getbuffer()}
 
 
-def _decode(entries: dict[Any, Any]) -> Any:
+def decode_object(entries: dict[Any, Any]) -> Any:
     if "__ndarray_class__" in entries:
         return np.lib.format.read_array(io.BytesIO(entries["as_npy"]), allow_pickle=False)
     return entries["as_json"] if "__ModalityConfig_class__" in entries else entries
