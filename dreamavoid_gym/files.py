@@ -85,6 +85,6 @@ def is_whole_json(path: Path) -> bool:
     """Say whether `path` exists and was not cut short."""
     try:
         json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, RecursionError):
         return False
     return True

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from urllib.parse import quote
 
+from dreamavoid_gym.evaluation.names import file_name
 from dreamavoid_gym.evaluation.results import EpisodeResult, load_result, result_path
 from dreamavoid_gym.reporting.tally import Tallies
 
@@ -22,7 +22,7 @@ class Example:
 
     def video(self, run: Path) -> Path:
         versus = f"{self.result.method}-vs-{self.reference and self.reference.method}-{self.result.seed}"
-        return run / "videos" / quote(self.result.task, safe="") / f"{quote(versus, safe='')}.mp4"
+        return run / "videos" / file_name(self.result.task) / file_name(f"{versus}.mp4")
 
     def excuse(self, run: Path) -> Path:
         """Return the file that says why there is no video."""
@@ -30,8 +30,7 @@ class Example:
 
     def dreams(self, run: Path) -> Path:
         """Return the folder with a picture of each intervention, or with a file that says why there are none."""
-        name = quote(f"{self.result.method}-{self.result.seed}", safe="")
-        return run / "dreams" / quote(self.result.task, safe="") / name
+        return run / "dreams" / file_name(self.result.task) / file_name(f"{self.result.method}-{self.result.seed}")
 
 
 @dataclass(frozen=True)

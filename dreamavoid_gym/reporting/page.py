@@ -35,7 +35,8 @@ def exhibit(run: Path, example: Example, plot: bytes | None) -> Exhibit:
         excuse = example.excuse(run).read_text("utf-8", "replace")[:300].rstrip(".")
     elif example.reference:
         excuse = "no run command has filmed these two episodes"
-    boards = {int(path.stem): _data_uri("image/jpeg", path.read_bytes()) for path in example.dreams(run).glob("*.jpg")}
+    pictures = [path for path in example.dreams(run).glob("*.jpg") if path.stem.isdecimal()]
+    boards = {int(path.stem): _data_uri("image/jpeg", path.read_bytes()) for path in pictures}
     note = example.dreams(run) / "why-not.txt"
     dreamless = note.read_text("utf-8", "replace")[:300].rstrip(".") if note.exists() and not boards else None
     return Exhibit(example, _data_uri("image/png", plot) if plot else None, video, excuse, boards, dreamless)

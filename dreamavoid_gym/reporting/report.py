@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.results import load_results
+from dreamavoid_gym.evaluation.results import load_result, load_results
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.reporting.examples import Example, choose_examples
@@ -15,7 +15,7 @@ from dreamavoid_gym.reporting.page import exhibit, render_page
 from dreamavoid_gym.reporting.paper import Paper
 from dreamavoid_gym.reporting.provenance import Provenance
 from dreamavoid_gym.reporting.setbacks import find_setbacks
-from dreamavoid_gym.reporting.summary import summarise
+from dreamavoid_gym.reporting.summary import summarise, summarise_results
 from dreamavoid_gym.reporting.table import build_table, tasks_of
 from dreamavoid_gym.reporting.tally import tally_results
 from dreamavoid_gym.reporting.traces import plot_decisions
@@ -59,6 +59,16 @@ class Report:
                 draft.write_text(content, "utf-8", "backslashreplace")
         return folder / PAGE
 
+    def summary_of(self, paths: Sequence[Path]) -> dict[str, Any]:
+        """Summarise these of the run's episodes. They are mostly all of them, and then need no second reading."""
+        held = sum(method["trials"] + method["errors"] for method in self.summary["methods"].values())
+        return self.summary if len(paths) == held else summarise_results(map(load_result, paths))
+
+    def write_with_films(self, setups: Sequence["Setup"], run_seconds: float) -> Path:
+        """Write a run's report before filming and again after, so that it exists whatever the filming comes to."""
+        page = self.write(self._source)
+        return self.write(self._source) if self.film(setups, run_seconds) else page
+
     def film(self, setups: Sequence["Setup"], run_seconds: float) -> bool:
         """Film the run's examples, unless that was tried with these very episodes. Say whether it was tried now."""
         from dreamavoid_gym.reporting.filming import film_examples  # It needs torch, and a report does not.
@@ -66,7 +76,7 @@ class Report:
         examples = [example for example, _ in self._examples if example.reference or example.result.interventions]
         episodes = str(sum(method["trials"] for method in self.summary["methods"].values()))
         stamp = self._source / "videos" / ".episodes"
-        if not examples or (stamp.exists() and stamp.read_text() == episodes):
+        if not examples or (stamp.exists() and stamp.read_bytes() == episodes.encode()):
             return False
         film_examples(self._source, examples, setups, run_seconds)
         with whole(stamp) as draft:
@@ -78,10 +88,3 @@ class Report:
         reference = next(iter(self.summary["methods"]))  # The reference comes first, if there is one.
         chosen = choose_examples(self._source, self._tallies, reference) if self._is_run else []
         return [(example, plot_decisions(example.result)) for example in chosen]
-
-
-def report_run(run: Path, setups: Sequence["Setup"], run_seconds: float) -> Path:
-    """Write a run's report before filming and again after, so that it exists whatever the filming comes to."""
-    report = Report(run)
-    page = report.write(run)
-    return report.write(run) if report.film(setups, run_seconds) else page

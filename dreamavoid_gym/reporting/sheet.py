@@ -3,9 +3,9 @@
 import csv
 import io
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from dreamavoid_gym.errors import DreamAvoidError
 
@@ -14,8 +14,7 @@ HEADER_SEARCH_LINES = 50
 DELIMITERS = ",;\t|"
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     path: Path
     line: int
     cells: dict[str, str]  # By lower-case column name.
@@ -50,7 +49,8 @@ def read_sheet(path: Path, required: Collection[str], optional: Collection[str])
             raise _error(path, line, f"two columns are called {name!r}. Rename or remove one.")
     yield Row(path, line, {name: name for name in columns})
     for line, cells in records:
-        if not any(cells) or _column_names(cells) == header:  # Joined files repeat their header.
+        # Joined files repeat their header.
+        if not any(cells) or (header[0] in cells[0].casefold() and _column_names(cells) == header):
             continue
         if extra := next(filter(None, cells[len(header) :]), None):
             fix = f"Name that column, or put quotes around values that contain {delimiter!r}."

@@ -1,14 +1,15 @@
 """What a report needs to remember of each method's episodes on each task."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.results import EpisodeResult
+from dreamavoid_gym.evaluation.results import MENDING, EpisodeResult
 from dreamavoid_gym.reporting.hazards import audit_episode
+
+DECISION_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)  # From reading edited ones.
 
 
 class Task(NamedTuple):
@@ -48,7 +49,6 @@ def tally_results(results: Iterable[EpisodeResult]) -> Tallies:
     """Count episodes in one pass, keeping none of their decision logs."""
     tallies: Tallies = defaultdict(lambda: defaultdict(Tally))
     for result in results:
-        _check(result)
         tally = tallies[result.method][Task(None, result.task)]
         if result.seed in tally.outcomes:
             raise DreamAvoidError(f"{_describe(result)} occurs twice. Remove one of its two results.")
@@ -59,38 +59,19 @@ def tally_results(results: Iterable[EpisodeResult]) -> Tallies:
             tally.intervention_seconds += result.intervention_seconds
         tally.fallbacks += result.fallbacks
         tally.privileged |= result.privileged
-        if result.proposer:
+        if result.proposer and result.proposer not in tally.proposers:
             tally.proposers |= {result.proposer}
         try:
-            tally.hazards.update(audit_episode(result))
-        except (AttributeError, LookupError, TypeError):
-            raise _edited(result, "decisions") from None
+            for name, count in audit_episode(result).items():
+                tally.hazards[name] += count
+        except DECISION_ERRORS:
+            raise edited_decisions(result) from None
     return {method: dict(tasks) for method, tasks in tallies.items()}
 
 
-_FIELD_TYPES: dict[str, tuple[type, ...]] = {
-    "task": (str,),
-    "method": (str,),
-    "seed": (int,),
-    "success": (bool, type(None)),
-    "interventions": (int,),
-    "intervention_seconds": (int, float),
-    "fallbacks": (int,),
-    "proposer": (str, type(None)),
-    "privileged": (bool,),
-}
-
-
-def _check(result: EpisodeResult) -> None:
-    """Results come from files that people can edit, and "false" in quotes must not count as a success."""
-    for name, types in _FIELD_TYPES.items():
-        value = getattr(result, name)
-        if not isinstance(value, types) or (isinstance(value, float) and not math.isfinite(value)):
-            raise _edited(result, f"{name} {value!r}")
-
-
-def _edited(result: EpisodeResult, what: str) -> DreamAvoidError:
-    return DreamAvoidError(f"{_describe(result)} has {what}, which no run writes. Delete its file and resume the run.")
+def edited_decisions(result: EpisodeResult) -> DreamAvoidError:
+    """Checking every number of every decision as it is loaded would take longer than the report."""
+    return DreamAvoidError(f"{_describe(result)} has decisions, which no run writes. {MENDING}")
 
 
 def _describe(result: EpisodeResult) -> str:

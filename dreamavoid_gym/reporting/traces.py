@@ -7,11 +7,13 @@ import numpy as np
 
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.methods import PRESETS
+from dreamavoid_gym.reporting.tally import DECISION_ERRORS, edited_decisions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DECISIONS = 500
+_MOST_STAGES = 16
 _ACCENT, _GREY, _BASE = "#4a3f9f", "#8b90a0", "#d9730d"
 
 Decisions = list[dict[str, Any]]
@@ -19,6 +21,13 @@ Decisions = list[dict[str, Any]]
 
 def plot_decisions(result: EpisodeResult) -> bytes | None:
     """Return a PNG, or None if neither the trigger nor an evaluator ran."""
+    try:
+        return _plot(result)
+    except DECISION_ERRORS as error:
+        raise edited_decisions(result) from error
+
+
+def _plot(result: EpisodeResult) -> bytes | None:
     row = PRESETS.get(result.method)
     decisions = result.decisions[:: len(result.decisions) // _MOST_DECISIONS + 1]
     polled = [] if row and row.trigger == "always" else [d for d in decisions if d.get("trigger")]
@@ -47,8 +56,8 @@ def plot_decisions(result: EpisodeResult) -> bytes | None:
 
 
 def _draw_trigger(panel: "Axes", decisions: Decisions) -> None:
-    steps = [decision["step"] for decision in decisions]
-    for stage, scores in enumerate(zip(*(decision["trigger"] for decision in decisions), strict=False)):
+    steps = [float(decision["step"]) for decision in decisions]
+    for stage, scores in enumerate(zip(*(each["trigger"][:_MOST_STAGES] for each in decisions), strict=False)):
         panel.plot(steps, scores, ".-", color=f"C{stage - 1}" if stage else _ACCENT, label=f"stage {stage + 1}")
     panel.set(ylabel="trigger score", ylim=(-0.07, 1.07), yticks=(0, 0.5, 1))
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.names import MAX_NAME_LENGTH
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.reporting.sheet import Row, quoted, read_sheet
 from dreamavoid_gym.reporting.tally import Tallies, Tally, Task
@@ -17,6 +18,7 @@ _OUTCOMES = {
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "all", "all tasks", "overall", "average", "mean"}
 # Spreadsheets write 40 as 40.0 or 40,00. Three zeros are left out: 1.000 may be one or a thousand.
 _WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,20})(?:[.,](?:0{1,2}|0{4,}))?")
+_DECIMAL_ZEROS = re.compile(r"(?<=^[01])[.,]0+$")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -64,6 +66,10 @@ def _has_a_row_per_episode(header: Row) -> bool:
 def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
     """Return the first spelling met of this name, so that `cup`, `Cup` and `cup.` are one task."""
     name = row.cells[column]
+    if known := spellings.get((column, name)):
+        return known
+    if len(name) > MAX_NAME_LENGTH:
+        raise row.bad_cell(column, f"Shorten it to {MAX_NAME_LENGTH} characters.")
     if not name:
         raise row.bad_cell(column, f"Name the {column} on every row, and delete rows that are not trials.")
     if _CONTROL.search(name):  # Unseen, it would split one task in two.
@@ -71,11 +77,12 @@ def _name(row: Row, column: str, spellings: dict[tuple[str, str], str]) -> str:
     key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
     # A preset keeps its own spelling, which scripts use as a JSON key.
     preset = column == "method" and key in PRESETS
-    return spellings.setdefault((column, key), key if preset else name)
+    spellings[column, name] = spellings.setdefault((f"{column} key", key), key if preset else name)
+    return spellings[column, name]
 
 
 def read_outcome(row: Row) -> bool:
-    word = re.sub(r"(?<=^[01])[.,]0+$", "", row.cells["success"]).casefold()
+    word = _DECIMAL_ZEROS.sub("", row.cells["success"]).casefold()
     if word not in _OUTCOMES:
         raise row.bad_cell("success", "Write 1 or 0 (or yes/no, true/false); delete the row if it has no outcome.")
     return _OUTCOMES[word]

@@ -28,7 +28,9 @@ class Troubles:
             yield result
             if result.error:
                 self._add("crash", result, result.error)
-            for cause in dict.fromkeys(d.get("fallback") for d in result.decisions) if result.fallbacks else ():
+            for cause in (
+                dict.fromkeys(str(d.get("fallback") or "") for d in result.decisions) if result.fallbacks else ()
+            ):
                 if cause:
                     self._add("fallback", result, cause)
 
@@ -36,7 +38,7 @@ class Troubles:
         return sorted(self._found.values(), key=lambda trouble: -trouble.episodes)
 
     def _add(self, kind: str, result: EpisodeResult, message: str) -> None:
-        cause = str(message).strip().rpartition("\n")[2][:_CAUSE_LENGTH]  # A traceback ends in its exception.
+        cause = message.strip().rpartition("\n")[2][:_CAUSE_LENGTH]  # A traceback ends in its exception.
         if (kind, result.method, cause) not in self._found and len(self._found) >= CAUSES:
             cause = "other causes"
         new = Trouble(kind, result.method, cause, f"{result.task}, seed {result.seed}")

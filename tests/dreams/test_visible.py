@@ -3,6 +3,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from filmed import report_run
 from PIL import Image
 
 from dreamavoid_gym import Checkpoint, DreamAvoidError, dream, shipped_checkpoint
@@ -12,7 +13,6 @@ from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning.recording import Script
 from dreamavoid_gym.observation import read_observation
 from dreamavoid_gym.pilot.videos import load_dreams
-from dreamavoid_gym.reporting.report import report_run
 from dreamavoid_gym.visible import dream_through
 
 

@@ -2,8 +2,7 @@ import shutil
 
 import filmed
 import pytest
-
-from dreamavoid_gym.reporting.report import report_run
+from filmed import report_run
 
 pytestmark = pytest.mark.browser
 

@@ -6,10 +6,10 @@ import av
 import filmed
 import pytest
 import toys
+from filmed import report_run
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.reporting import filming, video
-from dreamavoid_gym.reporting.report import report_run
 
 DISAGREE = {"base": "0010", "dreamavoid": "1101"}
 LONG_RUN = 3600

@@ -1,13 +1,15 @@
 import math
 
+import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from statsmodels.stats.contingency_tables import StratifiedTable, mcnemar
+from statsmodels.stats.proportion import proportion_confint
 
 from dreamavoid_gym.reporting.statistics import SMALLEST_P, cmh_p, mcnemar_p, wilson_interval
 
 pytestmark = pytest.mark.filterwarnings("error")
-quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 counts = st.integers(0, 60).flatmap(lambda trials: st.tuples(st.integers(0, trials), st.just(trials)))
 
 
@@ -18,12 +20,20 @@ def test_wilson_intervals_are_the_papers(successes, trials, paper):
     assert wilson_interval(successes, trials) == pytest.approx(paper, abs=5e-4)
 
 
-@quick
 @given(counts)
 def test_an_interval_holds_its_rate(count):
     successes, trials = count
     low, high = wilson_interval(successes, trials)
     assert 0 <= low <= successes / max(trials, 1) <= high <= 1
+
+
+@given(st.lists(st.tuples(*[st.integers(1, 30) | st.integers(1, 50_000)] * 4), min_size=1, max_size=5))
+def test_all_three_agree_with_statsmodels(tables):
+    a, b, *_ = tables[0]
+    assert wilson_interval(a, a + b) == pytest.approx(proportion_confint(a, a + b, method="wilson"), rel=1e-9)
+    assert mcnemar_p(a, b) == pytest.approx(mcnemar([[0, a], [b, 0]], exact=True).pvalue, rel=1e-8, abs=SMALLEST_P)
+    theirs = StratifiedTable(np.array(tables, float).T.reshape(2, 2, -1)).test_null_odds(correction=False).pvalue
+    assert cmh_p([((a, a + b), (c, c + d)) for a, b, c, d in tables]) == pytest.approx(theirs, abs=1e-9)
 
 
 def test_a_tiny_cmh_p_keeps_its_digits():
@@ -43,7 +53,6 @@ def test_a_stratum_without_information_changes_nothing(stratum):
     assert cmh_p([stratum, informative]) == cmh_p([informative])
 
 
-@quick
 @given(st.lists(st.tuples(counts, counts), max_size=5))
 def test_cmh_is_a_two_sided_probability(strata):
     assert 0 < cmh_p(strata) <= 1

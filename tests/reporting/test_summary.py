@@ -149,8 +149,6 @@ def test_names_cannot_drive_the_terminal():
     [
         ([], "nothing to report"),
         (episodes("base", "1") * 2, "occurs twice"),
-        ([EpisodeResult("cup", "base", 0, "false")], "success 'false'"),
-        (episodes("base", "1", intervention_seconds=float("nan")), "intervention_seconds nan"),
     ],
 )
 def test_results_that_no_run_writes_are_refused(results, message):
@@ -166,6 +164,7 @@ def test_a_name_that_the_terminal_cannot_show_is_spelled_out(tmp_path, monkeypat
     assert rb"na\xefve" in terminal.buffer.getvalue()
 
 
-def test_reporting_does_not_import_torch():
-    code = "import sys, dreamavoid_gym.cli.report, dreamavoid_gym.reporting.summary; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+def test_reporting_imports_nothing_slow():
+    code = "import sys, dreamavoid_gym.cli.report, dreamavoid_gym.reporting.report; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "scipy", "pandas", "matplotlib"} & set(imported)

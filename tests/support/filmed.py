@@ -13,6 +13,7 @@ from dreamavoid_gym.evaluation.actions import save_actions
 from dreamavoid_gym.evaluation.record import write_record
 from dreamavoid_gym.evaluation.results import SETTINGS_FILE, EpisodeResult, save_result
 from dreamavoid_gym.evaluation.setup import Setup, Task
+from dreamavoid_gym.reporting.report import Report
 
 STEPS = 20
 DECISION = {"step": 5, "trigger": [0.9], "intervened": True, "scores": [0.1, None, 0.8], "chosen": 2, "fallback": None}
@@ -71,3 +72,7 @@ def write_run(run, outcomes, task="landing", env="filmed:Drawn-v0", **options):
             save_result(run, result)
             save_actions(run, result, actions)
     return [setup]
+
+
+def report_run(run, setups, run_seconds):
+    return Report(run).write_with_films(setups, run_seconds)
