@@ -47,7 +47,7 @@ class Trainer:
     def _descend(
         self, part: str, model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float, decay: float
     ) -> None:
-        optimiser = torch.optim.AdamW(model.parameters(), rate, (0.9, 0.99), weight_decay=decay, fused=True)
+        optimiser = optimiser_for(model, rate, decay)
         snapshot = self.snapshots / f"{self.name}-{part}.safetensors"
         start = _restore(snapshot, model, optimiser) if snapshot.exists() else 0
         saved_at = time.monotonic()
@@ -56,27 +56,37 @@ class Trainer:
             start, steps, desc=f"{self.name}: {part}", initial=start, total=steps, unit="step", mininterval=0.5
         )
         for step in bar:
-            self.reseed(part, step)
             warm_up = min((step + 1) / (0.03 * steps), 1.0)
             optimiser.param_groups[0]["lr"] = rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
-            optimiser.zero_grad()
-            value = loss()
-            if not value.isfinite():
-                raise DreamAvoidError(f"Training the {self.name} {part} gave a loss of {value} at step {step}.")
-            self._gradients(model, value)
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
-            optimiser.step()
+            value = self.take_step(part, model, optimiser, loss, step)
             if step % 100 == 0:
                 bar.set_postfix(loss=f"{value.item():.4f}", refresh=False)
             if step + 1 == steps or time.monotonic() - saved_at > SNAPSHOT_SECONDS:
                 self._keep(snapshot, model, optimiser, step + 1)
                 saved_at = time.monotonic()
 
+    def take_step(
+        self, part: str, model: nn.Module, optimiser: torch.optim.Optimizer, loss: Callable[[], Tensor], step: int
+    ) -> Tensor:
+        self.reseed(part, step)
+        optimiser.zero_grad()
+        value = loss()
+        if not math.isfinite(value.item()):
+            raise DreamAvoidError(f"Training the {self.name} {part} gave a loss of {value} at step {step}.")
+        self._gradients(model, value)
+        nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], 1.0, foreach=True)
+        optimiser.step()
+        return value
+
     def _gradients(self, model: nn.Module, value: Tensor) -> None:
         value.backward()
 
     def _keep(self, path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: int) -> None:
         _save(path, model, optimiser, step)
+
+
+def optimiser_for(model: nn.Module, rate: float, decay: float) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(model.parameters(), rate, (0.9, 0.99), weight_decay=decay, fused=True)
 
 
 def draw(indices: Tensor | int, count: int) -> Tensor:
