@@ -24,6 +24,10 @@ def _check_number(name: str, value: Any, low: float, high: float, whole: bool = 
         raise DreamAvoidError(f"{name} must be a {'whole ' * whole}number from {low:g} to {high:g}, not {value!r}.")
 
 
+def _is_name(text: str) -> bool:
+    return bool(text) and text.isprintable() and text == text.strip()
+
+
 def _check_length(name: str, values: Any, length: int) -> None:
     if not isinstance(values, list | tuple) or len(values) != length:
         raise DreamAvoidError(f"{name} must be a list of {length} numbers, not {values!r}.")
@@ -39,7 +43,7 @@ class ArmConfig:
     bus: str = "socketcan"
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.channel, str) and self.channel and self.channel == self.channel.strip()):
+        if not (isinstance(self.channel, str) and _is_name(self.channel)):
             raise DreamAvoidError(f'channel must be a name such as "can0", not {self.channel!r}.')
         check_name("bus", self.bus, BUSES)
         _check_length("home_degrees", self.home_degrees, 6)
@@ -65,6 +69,8 @@ class CameraConfig:
         given = type(self.realsense), type(self.opencv)
         if given not in ((str, type(None)), (type(None), int), (type(None), str)) or self.realsense == "":
             raise DreamAvoidError('give either realsense = "SERIAL", in quotes, or opencv = INDEX or "PATH".')
+        if isinstance(self.opencv, int):
+            _check_number("opencv", self.opencv, 0, 9999, whole=True)
         for name, size in {"size": self.size, "resize": self.size if self.resize is None else self.resize}.items():
             _check_length(name, size, 2)
             for side in size:
@@ -113,6 +119,8 @@ class RigConfig:
     def __post_init__(self) -> None:
         if not (self.arms and self.cameras):
             raise DreamAvoidError("a rig needs at least one [arms.left] or [arms.right], and one [cameras.NAME].")
+        if odd := [name for name in self.cameras if not _is_name(name)]:
+            raise DreamAvoidError(f"a camera needs a name such as [cameras.front], not {odd[0]!r}.")
         # The left arm's values come first, whatever order the file has.
         sides = sorted(check_name("arm", side, SIDES) for side in self.arms)
         object.__setattr__(self, "arms", {side: self.arms[side] for side in sides})

@@ -16,11 +16,12 @@ else:
     import tomli as tomllib
 
 EXAMPLE = Path(__file__).with_name("rig.toml")
+MAX_CHARACTERS = 16_000  # The parser takes quadratic time on a long dotted key.
 
 
 def load_config(path: str | Path) -> RigConfig:
     try:
-        content = _parse(Path(path).expanduser().read_text("utf-8-sig"))
+        content = _parse(_read(Path(path).expanduser()))
         for section in content:
             check_name("section", section, ("arms", "cameras", "control"))
         arms, cameras = (_table(name, content.get(name, {})) for name in ("arms", "cameras"))
@@ -31,8 +32,18 @@ def load_config(path: str | Path) -> RigConfig:
         )
     except UnicodeDecodeError as error:
         raise DreamAvoidError(f"Cannot use {path}: it is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, DreamAvoidError) as error:
+    except RecursionError as error:
+        raise DreamAvoidError(f"Cannot use {path}: it is nested too deeply.") from error
+    except (OSError, ValueError, DreamAvoidError) as error:
         raise DreamAvoidError(f"Cannot use {path}: {error}") from error
+
+
+def _read(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        text = file.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise DreamAvoidError(f"it has over {MAX_CHARACTERS:,} characters, so it is no rig's config.")
+    return text
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -52,6 +52,12 @@ def test_the_left_arm_comes_first_whatever_the_order(tmp_path):
         ('"000000000001"', '"000000000002"', "same device"),
         ('"000000000001"', '"1"\nresize = 224', "list of 2"),
         (TEXT, "", "at least one"),
+        ('"can_left"', '"can\\u0000"', "channel must be a name"),
+        ("[cameras.front]", '[cameras.""]', "a camera needs a name"),
+        ('realsense = "000000000001"', "opencv = 99999999999", "opencv must be a whole number"),
+        ("3.0", "[" * 5000, "nested too deeply"),
+        ("3.0", "9" * 5000, "(digits|step_degrees must be)"),
+        ("3.0", "3 " + "#" * 16_000, "over 16,000 characters"),
     ],
     ids=lambda value: value[:24],
 )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from real import Hold, load_config
+from real.config import Control
 from real.config_file import EXAMPLE
 from real.limits import Limits
 from real.units import from_wire
@@ -38,6 +41,18 @@ def test_any_action_is_refused_or_comes_out_safe(last, move, index, wild):
         return
     assert ((target >= LOW) & (target <= HIGH)).all()
     assert np.abs(target - last)[:, :6].max() <= 30_000
+
+
+@given(poses, poses, st.floats(0.5, 6), st.floats(0.5, 20))
+def test_whatever_the_caps_steps_reach_the_target_and_never_turn_back(start, target, degrees, millimetres):
+    limits = Limits(replace(load_config(EXAMPLE), control=Control(degrees, millimetres)))
+    cap = np.rint(1000 * np.array([*[degrees] * 6, millimetres]))
+    path = [start]
+    for _ in range(int(np.max(np.abs(target - start) / (cap - 1))) + 2):
+        path.append(limits.step(target, path[-1]))
+    moves = np.diff(path, axis=0)
+    assert (path[-1] == target).all()
+    assert (np.abs(moves) <= cap).all() and (moves * np.sign(target - start) >= 0).all()
 
 
 def test_a_capped_move_keeps_its_direction_and_a_small_one_is_untouched():
