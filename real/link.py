@@ -11,10 +11,10 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.libraries import check_version, require
+from dreamavoid_gym.libraries import check_version, require_extra
 from real import frames
 from real.config import ArmConfig
-from real.errors import INSTALL, Hold
+from real.errors import Hold
 from real.feedback import Feedback
 from real.units import MILLI
 
@@ -79,12 +79,13 @@ def claim_channel(channel: str) -> Any:
 
 
 def _connect(config: ArmConfig) -> Any:
-    interface = require("piper_sdk", INSTALL).C_PiperInterface_V2
+    interface = require_extra("piper_sdk", "real").C_PiperInterface_V2
     check_version("piper_sdk", "==0.6.2")
     # The SDK keeps one instance per channel, with its first caller's options. Its own limits stay off: they are
     # the Piper's, not the PiperX's.
     sdk = type("Unshared", (interface,), {"_instances": {}})(config.channel, judge_flag=False, can_auto_init=False)
-    advice = "Check its path" if config.bus == "slcan" else "See CAN set-up in docs/real.md"
+    bring_up = f"If `ip link` lists it, run `sudo ip link set {config.channel} up type can bitrate 1000000`"
+    advice = "Check its path" if config.bus == "slcan" else bring_up
     failure = DreamAvoidError(f"Cannot open the {config.bus} channel {config.channel}. {advice}.")
     try:
         sdk.CreateCanBus(config.channel, bustype=config.bus)

@@ -7,9 +7,8 @@ import numpy as np
 
 from dreamavoid_gym.envs.rig import FPS
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 from real.config import CameraConfig
-from real.errors import INSTALL
 
 WAIT_SECONDS = 0.1
 
@@ -23,7 +22,7 @@ class Source(Protocol):
 
 class RealSense:
     def __init__(self, config: CameraConfig, context: Any = None) -> None:
-        rs = require("pyrealsense2", f"{INSTALL}, and apt-get install libusb-1.0-0")
+        rs = require_extra("pyrealsense2", "real", "It also needs: apt-get install libusb-1.0-0")
         context = context or rs.context()
         found = [device.get_info(rs.camera_info.serial_number) for device in context.query_devices()]
         if config.realsense not in found:
@@ -54,7 +53,7 @@ class RealSense:
 
 class OpenCV:
     def __init__(self, config: CameraConfig) -> None:
-        cv2 = require("cv2", INSTALL)
+        cv2 = require_extra("cv2", "real")
         self._capture, self._last = cv2.VideoCapture(config.opencv), np.empty(0)
         if not self._capture.isOpened():
             raise DreamAvoidError(f"OpenCV cannot open the camera {config.opencv!r}.")

@@ -1,16 +1,12 @@
 """Draw LIBERO's two cameras on demand, from a copy of the pose, so that drawing cannot touch the physics."""
 
-import atexit
-import weakref
-from typing import Any
-
 import mujoco
 import numpy as np
 from PIL import Image
 
 from benchmarks.libero.scene import Sensed
 from benchmarks.libero.simplify import simplify_appearance
-from dreamavoid_gym.envs.gl import open_context
+from dreamavoid_gym.envs.canvas import Canvas
 
 CAMERAS = {"front": "agentview", "wrist": "robot0_eye_in_hand"}
 RENDER_SIZE = 256
@@ -25,11 +21,7 @@ class Cameras:
         self._data = mujoco.MjData(model)
         if fast:
             simplify_appearance(model)
-        self._gl = open_context(model.vis.global_.offwidth, model.vis.global_.offheight)
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        self.close = weakref.finalize(self, _free, self._gl, self._context)
-        atexit.register(self.close)  # Registered after MuJoCo's own EGL shutdown, so it runs before it.
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._canvas = Canvas(model)
         self._scene = mujoco.MjvScene(model, maxgeom=1000)
         self._options = mujoco.MjvOption()
         self._options.geomgroup[0] = 0  # Collision shapes.
@@ -63,13 +55,10 @@ class Cameras:
         model.site_rgba[:] = current
 
         viewport, pixels = mujoco.MjrRect(0, 0, size, size), np.empty((size, size, 3), np.uint8)
-        self._gl.make_current()
-        mujoco.mjr_render(viewport, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
+        self._canvas.make_current()
+        mujoco.mjr_render(viewport, self._scene, self._canvas.context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self._canvas.context)
         return np.ascontiguousarray(pixels[::-1, ::-1])
 
-
-def _free(gl: Any, context: mujoco.MjrContext) -> None:
-    gl.make_current()  # Otherwise MuJoCo would delete the buffers of whichever environment drew last.
-    context.free()
-    gl.free()
+    def close(self) -> None:
+        self._canvas.close()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.libero.assets import find_assets
 from dreamavoid_gym.envs.gl import renderer_name
-from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.libraries import installed_versions
 
 USUAL_POLICY = "ws://127.0.0.1:8000"
 START_SERVER = (
@@ -14,19 +14,13 @@ START_SERVER = (
 )
 
 # Later MuJoCo releases darken the floor and move objects, and our control loop mirrors this robosuite's.
-VERSIONS = {"hf-libero": "0.1.6", "robosuite": "1.4.0", "mujoco": "3.3.2"}
-INSTALL_COMMAND = "pip install " + " ".join(f"{name}=={version}" for name, version in VERSIONS.items())
+VERSIONS = {"hf-libero": "==0.1.6", "robosuite": "==1.4.0", "mujoco": "==3.3.2"}
+INSTALL_COMMAND = "pip install " + " ".join(name + wanted for name, wanted in VERSIONS.items())
 
 
 def check_versions() -> str:
-    for name, wanted in VERSIONS.items():
-        try:
-            found = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            raise DreamAvoidError(f"LIBERO needs {name}, which is not installed. Run: {INSTALL_COMMAND}") from None
-        if found != wanted:
-            raise DreamAvoidError(f"LIBERO needs {name} {wanted}, but {found} is installed. Run: {INSTALL_COMMAND}")
-    return ", ".join(f"{name} {version}" for name, version in VERSIONS.items())
+    found = installed_versions("LIBERO", VERSIONS, f"Run: {INSTALL_COMMAND}")
+    return ", ".join(f"{name} {version}" for name, version in found.items())
 
 
 def assets_folder() -> str:

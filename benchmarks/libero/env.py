@@ -16,8 +16,8 @@ from benchmarks.libero.demonstrator import PickAndPlace
 from benchmarks.libero.loading import load_task
 from benchmarks.libero.scene import SavedScene, Scene
 from benchmarks.libero.tasks import has_demonstrator, step_limit
+from dreamavoid_gym.envs.conventions import check_render_mode, check_same_task, checked_action
 from dreamavoid_gym.envs.gl import renderer_name
-from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT, is_test_seed
 
 Observation = dict[str, Any]
@@ -40,8 +40,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012 (Gymnasium's own declaration.)
 
     def __init__(self, task: str = "object/0", fast_images: bool = False, render_mode: str | None = None) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise DreamAvoidError(f"Unknown render_mode {render_mode!r}. Use 'rgb_array' or None.")
+        check_render_mode(render_mode)
         self.task, self.render_mode, self._fast_images = task, render_mode, fast_images
         self.step_limit = step_limit(task)
         self.cameras_on = True
@@ -78,9 +77,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
         return self.observe(), self._take_readings()
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        action = np.asarray(action, np.float64)
-        if action.shape != (7,) or not np.isfinite(action).all():
-            raise ValueError(f"A LIBERO action is 7 finite numbers, not {action}.")
+        action = checked_action(action, 7, np.float64)
         self._steps = self._steps_taken() + 1
         self._scene.step(action.clip(-1, 1))
         info = self._take_readings()
@@ -110,8 +107,7 @@ class LiberoEnv(gym.Env[Observation, np.ndarray]):
 
     def restore_state(self, saved: SavedEpisode) -> None:
         self._steps_taken()
-        if saved.task != self.task:
-            raise DreamAvoidError(f"This state was saved in {saved.task} and cannot be restored in {self.task}.")
+        check_same_task(saved.task, self.task)
         self._scene.restore(saved.scene)
         self._steps, self._reading = saved.steps, saved.reading
 

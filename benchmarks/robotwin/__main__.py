@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from urllib.parse import parse_qs
 
 import tyro
 
@@ -41,23 +40,16 @@ class RoboTwin(Benchmark):
 
     def run(self) -> None:
         from dreamavoid_gym.evaluation.setup import Task
+        from dreamavoid_gym.policies.loading import with_replan
 
         names = parse_tasks(self.tasks)
         for seed in evaluation_seeds(self.seed, self.episodes):
             split_seed(seed)
         CHECKS["tasks"] = partial(check_tasks, names)  # Other tasks' objects need not be there.
-        self.policy = with_replan(self.policy, self.recipe.replan)
+        self.policy = with_replan(self.policy, self.recipe.replan)  # Or it would run its whole chunk.
         options = {"raster": self.raster}
         tasks = [Task(name, ENV_ID, {"task": name, **options}, PROPOSAL, STOCK_KEYS, "chw") for name in names]
         self.run_tasks("robotwin", tasks, self.recipe)
-
-
-def with_replan(spec: str, replan: int | None) -> str:
-    """Without a checkpoint to say otherwise, a policy would run its whole chunk."""
-    address, _, query = spec.partition("?")
-    if replan is None or "replan" in parse_qs(query) or spec.startswith(("small", "python:")):
-        return spec
-    return f"{address}?{query}{'&' if query else ''}replan={replan}"
 
 
 if __name__ == "__main__":

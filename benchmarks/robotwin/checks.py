@@ -2,10 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from importlib import metadata
 from importlib.util import find_spec
-
-from packaging.specifiers import SpecifierSet
 
 from benchmarks.robotwin.assets import DOWNLOAD_COMMAND, object_files, robot_files, stand_ins
 from benchmarks.robotwin.checkout import CHECKOUT_VARIABLE, CLONE_COMMAND, Checkout
@@ -13,6 +10,7 @@ from benchmarks.robotwin.planner import CUROBO_COMMAND, check_planner
 from benchmarks.robotwin.renderer import check_renderer
 from benchmarks.robotwin.tasks import PAPER_STEP_LIMITS
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.libraries import installed_versions
 
 USUAL_POLICY = "ws://127.0.0.1:8000"
 START_SERVER = (
@@ -46,16 +44,10 @@ def check_checkout() -> str:
 
 
 def check_versions() -> str:
-    for name, wanted in VERSIONS.items():
-        try:
-            found = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            raise DreamAvoidError(f"RoboTwin needs {name}, which is not installed. Run: {INSTALL_COMMAND}") from None
-        if not SpecifierSet(wanted).contains(found, prereleases=True):
-            raise DreamAvoidError(f"RoboTwin needs {name}{wanted}, but {found} is installed. Run: {INSTALL_COMMAND}")
+    found = installed_versions("RoboTwin", VERSIONS, f"Run: {INSTALL_COMMAND}")
     if missing := [module for module in MODULES if not find_spec(module)]:
         raise DreamAvoidError(f"RoboTwin cannot import {', '.join(missing)}. Run: {INSTALL_COMMAND}")
-    return ", ".join(f"{name} {metadata.version(name)}" for name in VERSIONS)
+    return ", ".join(f"{name} {version}" for name, version in found.items())
 
 
 def check_robot() -> str:

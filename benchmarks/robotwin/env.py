@@ -21,7 +21,7 @@ from benchmarks.robotwin.seeds import scene_seed
 from benchmarks.robotwin.signals import Signals
 from benchmarks.robotwin.stages import STAGES
 from benchmarks.robotwin.verdicts import CACHE_VARIABLE, Verdicts, cache_folder
-from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.envs.conventions import check_render_mode, check_same_task, checked_action
 from dreamavoid_gym.progress import beat
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT, is_test_seed
 
@@ -50,8 +50,7 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 17}  # noqa: RUF012 (Gymnasium's own declaration.)
 
     def __init__(self, task: str = "handover_block", raster: bool = False, render_mode: str | None = None) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise DreamAvoidError(f"Unknown render_mode {render_mode!r}. Use 'rgb_array' or None.")
+        check_render_mode(render_mode)
         self.task, self.render_mode, self._raster = task, render_mode, raster
         self._checkout = Checkout.find()
         self.step_limit = self._checkout.step_limit(task)
@@ -85,9 +84,7 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
         return self.observe(), info
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        action = np.array(action, np.float64)
-        if action.shape != (14,) or not np.isfinite(action).all():
-            raise ValueError(f"A RoboTwin action is 14 finite numbers, not {action}.")
+        action = checked_action(action, 14, np.float64)
         info = self._advance(action)
         success, steps = info["is_success"], len(self._current().actions)
         observation = self.observe() if self.cameras_on else self._without_images()
@@ -118,8 +115,7 @@ class RoboTwinEnv(gym.Env[Observation, np.ndarray]):
 
     def restore_state(self, saved: Episode) -> None:
         """Build the scene again and repeat its actions, which takes as long as they took without images."""
-        if saved.task != self.task:
-            raise DreamAvoidError(f"This state was saved in {saved.task} and cannot be restored in {self.task}.")
+        check_same_task(saved.task, self.task)
         self._start(replace(saved, actions=()))
         for action in saved.actions:
             beat()

@@ -2,32 +2,22 @@
 
 import functools
 import re
-import subprocess
-import sys
 
+from dreamavoid_gym.envs.vulkan import probe
 from dreamavoid_gym.errors import DreamAvoidError
 
 VULKAN_HINT = (
     "Install your GPU's Vulkan driver and libvulkan1 (in a container, NVIDIA_DRIVER_CAPABILITIES must include "
     "graphics). Without a GPU, point VK_ICD_FILENAMES at the lvp_icd file of conda-forge's mesa-lavapipe."
 )
-VULKAN_SECONDS = 60
 NO_RAY_TRACING = "without ray tracing"
 _VULKAN_PROBE = "import sapien; sapien.render.SapienRenderer(); print(sapien.render.get_device_summary())"
 
 
 @functools.cache
 def check_renderer() -> str:
-    """Return the Vulkan devices. Asks in another process, because a bad driver can crash the one that opens it."""
-    try:
-        done = subprocess.run(
-            [sys.executable, "-W", "ignore", "-c", _VULKAN_PROBE],
-            capture_output=True,
-            text=True,
-            timeout=VULKAN_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise DreamAvoidError(f"Vulkan did not start within {VULKAN_SECONDS} s. {VULKAN_HINT}") from None
+    """Return the Vulkan devices."""
+    done = probe(_VULKAN_PROBE, VULKAN_HINT)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
         raise DreamAvoidError(f"SAPIEN cannot start its Vulkan renderer ({cause}). {VULKAN_HINT}")

@@ -53,7 +53,7 @@ class Simpler(Benchmark):
     recipe: tyro.conf.OmitArgPrefixes[Recipe] = RECIPE
 
     def run(self) -> None:
-        from benchmarks.simplerenv.policies import drivable, with_replan
+        from benchmarks.simplerenv.policies import drivable, on_protocol
         from dreamavoid_gym.evaluation.setup import Task
 
         names, suites = parse_tasks("all" if self.tasks is None else self.tasks), dict[str, list[Task]]()
@@ -61,7 +61,7 @@ class Simpler(Benchmark):
             options = {"task": name, "max_steps": self.max_steps, "raster": self.raster}
             suites.setdefault(suite_of(name), []).append(Task(name, ENV_ID, options, PAPER_PROPOSALS["simplerenv"]))
         given = {"bridge": self.policy, "fractal": self.fractal_policy or self.policy}
-        specs = {suite: with_replan(given[suite], self.recipe.replan or ROBOTS[suite].replan) for suite in suites}
+        specs = {suite: on_protocol(given[suite], self.recipe.replan or ROBOTS[suite].replan) for suite in suites}
         self._check(names, [given[suite] for suite in suites])
         for suite in drivable(specs, all_needed=bool(self.tasks or self.fractal_policy)):
             self._for_suite(suite, specs[suite], len(suites) > 1).run_tasks("simplerenv", suites[suite], self.recipe)

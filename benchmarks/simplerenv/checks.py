@@ -6,13 +6,12 @@ import importlib
 import warnings
 from importlib import metadata
 
-from packaging.specifiers import SpecifierSet
-
 from benchmarks.simplerenv.assets import check_folder
 from benchmarks.simplerenv.renderer import vulkan_device
 from benchmarks.simplerenv.tasks import TASKS, simulator_name
 from dreamavoid_gym.envs.gl import load_triton_first
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.libraries import installed_versions
 
 USUAL_POLICY = "tcp://127.0.0.1:5555"
 START_SERVER = (
@@ -32,15 +31,7 @@ _COMMITS = {"6704d6ce0cc3": "c2a9e87"}  # By the digest of their Python files, w
 
 
 def check_versions() -> str:
-    found = {}
-    for name, wanted in VERSIONS.items():
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            found[name] = ""
-        if not (found[name] and found[name] in SpecifierSet(wanted)):
-            installed = found[name] or "none"
-            raise DreamAvoidError(f"SimplerEnv needs {name}{wanted}, but {installed} is installed. {INSTALL}")
+    found = installed_versions("SimplerEnv", VERSIONS, INSTALL)
     return f"sapien {found['sapien']}, numpy {found['numpy']}"
 
 

@@ -14,6 +14,7 @@ from benchmarks.simplerenv.robots import INSTRUCTION_KEY, ROBOTS
 from benchmarks.simplerenv.scene import Scene
 from benchmarks.simplerenv.signals import Signals
 from benchmarks.simplerenv.tasks import STEP_LIMIT, has_drawer, suite_of
+from dreamavoid_gym.envs.conventions import check_render_mode, check_same_task, checked_action
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.seeds import TEST_SEED_LIMIT
 
@@ -44,8 +45,7 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
         raster: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise DreamAvoidError(f"Unknown render_mode {render_mode!r}. Use 'rgb_array' or None.")
+        check_render_mode(render_mode)
         if max_steps < 1:
             raise DreamAvoidError(f"max_steps must be at least 1, not {max_steps}.")
         self.task, self.step_limit, self.render_mode = task, max_steps, render_mode
@@ -80,9 +80,7 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
         return self.observe(), info
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        action = np.array(action, np.float32)
-        if action.shape != (7,) or not np.isfinite(action).all():
-            raise ValueError(f"A SimplerEnv action is 7 finite numbers, not {action}.")
+        action = checked_action(action, 7, np.float32)
         info = self._advance(action)
         success, out_of_time = info["is_success"], len(self._so_far().actions) >= self.step_limit
         observation = self.observe() if self.cameras_on else self._without_image()
@@ -101,8 +99,7 @@ class SimplerEnv(gym.Env[Observation, np.ndarray]):
         return self._so_far()
 
     def restore_state(self, saved: SavedEpisode) -> None:
-        if saved.task != self.task:
-            raise DreamAvoidError(f"This state was saved in {saved.task} and cannot be restored in {self.task}.")
+        check_same_task(saved.task, self.task)
         self._start(saved.seed)
         for action in saved.actions:
             self._advance(action)

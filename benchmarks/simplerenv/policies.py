@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Mapping
-from urllib.parse import parse_qs
 
 import numpy as np
 
 from benchmarks.simplerenv.robots import ROBOTS
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.policies.loading import SMALL, load_policy
+from dreamavoid_gym.policies.loading import SMALL, load_policy, with_replan
 from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 _SOME_HAND = np.array([0.3, 0, 0.1, 0.7, 0, 0.7, 0, 1])
@@ -18,16 +17,13 @@ _ONE_ROBOT = (
 )
 
 
-def with_replan(spec: str, steps: int) -> str:
+def on_protocol(spec: str, steps: int) -> str:
     """Return a SPEC that runs `steps` of each chunk, unless it says otherwise. A GR00T policy would run 8."""
-    address, _, query = spec.partition("?")
     if spec == SMALL:
         raise DreamAvoidError("The small policy learns from a scripted demonstrator, and SimplerEnv has none.")
-    if spec.startswith("python:"):  # It takes no options.
-        if load_policy(spec).replan is None:
-            raise DreamAvoidError(f"{spec} must say how many actions of a chunk to run: set its replan to {steps}.")
-        return spec
-    return spec if "replan" in parse_qs(query) else f"{address}?{query}{'&' * bool(query)}replan={steps}"
+    if spec.startswith("python:") and load_policy(spec).replan is None:  # It takes no options.
+        raise DreamAvoidError(f"{spec} must say how many actions of a chunk to run: set its replan to {steps}.")
+    return with_replan(spec, steps)
 
 
 def misfit(suite: str, spec: str) -> str | None:

@@ -2,10 +2,9 @@
 
 import functools
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
 
+from dreamavoid_gym.envs.vulkan import probe
 from dreamavoid_gym.errors import DreamAvoidError
 
 HINT = (
@@ -13,7 +12,6 @@ HINT = (
     "conda-forge's mesa-lavapipe (Debian 12's is too old) and set VK_ICD_FILENAMES to its lvp_icd.x86_64.json."
 )
 _START = "from sapien.core import SapienRenderer as R; R.set_log_level('info'); R(offscreen_only=True)"
-_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,7 @@ class Device:
 
 @functools.cache
 def vulkan_device() -> Device:
-    try:
-        started = subprocess.run(
-            [sys.executable, "-W", "ignore", "-c", _START], capture_output=True, text=True, timeout=_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise DreamAvoidError(f"SAPIEN's renderer did not start in {_SECONDS} s. {HINT}") from None
+    started = probe(_START, HINT)
     return picked_device(started.stdout + started.stderr)
 
 

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from types import ModuleType
 
-from dreamavoid_gym.libraries import require
-
-VIDEO_HINT = "in the project's folder, pip install '.[video]'"
+from dreamavoid_gym.libraries import require_extra
 
 
 @dataclass(frozen=True)
@@ -25,4 +23,4 @@ VIDEO_SIZES = {
 
 
 def from_diffusers(module: str = "") -> ModuleType:
-    return require(f"diffusers.{module}".rstrip("."), VIDEO_HINT)
+    return require_extra(f"diffusers.{module}".rstrip("."), "video")

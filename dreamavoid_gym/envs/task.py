@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from dreamavoid_gym.envs import piperx, rig
 from dreamavoid_gym.envs.cameras import CameraArray
+from dreamavoid_gym.envs.conventions import check_render_mode, checked_action
 from dreamavoid_gym.envs.gl import renderer_name
 
 _FULL_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -26,6 +27,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
     stages: ClassVar[int] = 1
 
     def __init__(self, objects: str, sensors: str, image_size: int, render_mode: str | None) -> None:
+        check_render_mode(render_mode)
         self.model = mujoco.MjModel.from_xml_string(rig.scene_xml(objects, sensors))
         self.data = mujoco.MjData(self.model)
         self.render_mode = render_mode
@@ -61,8 +63,7 @@ class PiperXTask(gym.Env[dict[str, Any], np.ndarray], ABC):
         return self.observe(), self._assess()
 
     def step(self, action: np.ndarray) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
-        if np.shape(action) != (14,) or not np.isfinite(action).all():
-            raise ValueError(f"An action must be 14 finite values, not {action!r}.")
+        action = checked_action(action, 14, np.float64)
         self.data.ctrl[:] = np.minimum(np.maximum(action, piperx.LOW), piperx.HIGH)
         mujoco.mj_step(self.model, self.data, rig.SUBSTEPS)
         self._update_poses()

@@ -24,9 +24,9 @@ _PING_SECONDS = 10
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        from dreamavoid_gym.libraries import require
+        from dreamavoid_gym.libraries import require_extra
 
-        self._ray = require("ray", 'pip install ".[ray]"')
+        self._ray = require_extra("ray", "ray")
         self._joined = not self._ray.is_initialized()  # A program that has joined a cluster itself stays in it.
         try:
             if self._joined:

@@ -30,7 +30,7 @@ from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.video.offline import add_video_checkpoint
 from dreamavoid_gym.learning.video.stage import claim_video_home, video_home
 from dreamavoid_gym.learning.video.worlds import check_world_model
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 from dreamavoid_gym.proposer.defaults import Proposal
 from dreamavoid_gym.seeds import learning_seeds
 from dreamavoid_gym.storage import write_models
@@ -44,7 +44,7 @@ def train_from_recordings(source: Recordings, out: Path, recipe: Recipe, seed: i
     refuse_flags([name for name in changed(recipe) if name in ENV_ONLY], "--env")
     refuse_flags(["rivals fine-tuned"] * ("fine-tuned" in recipe.rival_names()), "--env")
     learning_seeds("demonstrations", seed)  # The same range of seeds as with --env.
-    accelerate = require("accelerate", "in the project's folder, pip install '.[dino]'")
+    accelerate = require_extra("accelerate", "dino")
     crew = accelerate.Accelerator(kwargs_handlers=[accelerate.InitProcessGroupKwargs(timeout=_LONGEST_WAIT)])
     corpus, checkpoint, scratch = Corpus.open(source, recipe, seed), out / "checkpoint", out / "scratch"
 

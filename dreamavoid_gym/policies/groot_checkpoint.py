@@ -6,14 +6,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.libraries import check_version, require
 from dreamavoid_gym.policies.groot_attention import flash_attention_unchecked, use_torch_attention
+from dreamavoid_gym.policies.placement import device_named, dtype_named
 
 _INSTALL = "git clone --branch n1.6-release https://github.com/NVIDIA/Isaac-GR00T, and follow its README."
-_DTYPES = {"bfloat16": torch.bfloat16, "float32": torch.float32}
 _SUPPORTED = "Gr00tN1d6"
 _MODEL_TYPES = {"gr00t_n1": "GR00T N1", "gr00t_n1_5": "GR00T N1.5", "Gr00tN1d7": "GR00T N1.7"}
 # The package's version number does not tell releases apart: N1.5 is 1.1.0, and N1.6 is 0.1.0.
@@ -21,9 +19,7 @@ _OTHER_RELEASES = {"gr00t_n1d7": "N1.7", "gr00t_n1": "N1.5 or N1"}
 
 
 def read_policy(target: str, embodiment: str | None, device: str | None, dtype: str) -> Any:
-    if dtype not in _DTYPES:
-        raise DreamAvoidError(f"Unknown dtype {dtype!r}; choose from {list(_DTYPES)}.")
-    place = _device(device)
+    precision, place = dtype_named(dtype), device_named(device)
     _check_release()
     target = str(Path(target).expanduser())
     check_model_type(_read(target, "config.json").get("model_type"), target)
@@ -37,7 +33,7 @@ def read_policy(target: str, embodiment: str | None, device: str | None, dtype: 
         with flash_attention_unchecked():
             policy = policy_class(tag, target, device=str(place))
     use_torch_attention(policy.model.backbone.model)
-    policy.model.to(dtype=_DTYPES[dtype])
+    policy.model.to(dtype=precision)
     return policy
 
 
@@ -52,16 +48,6 @@ def _check_release() -> None:
     if "gr00t_n1d6" not in modules:
         found = next((name for module, name in _OTHER_RELEASES.items() if module in modules), "an unknown release")
         raise DreamAvoidError(f"The installed Isaac-GR00T is {found}; this adapter needs N1.6. To get it: {_INSTALL}")
-
-
-def _device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except RuntimeError:
-        raise DreamAvoidError(f"Unknown device {name!r}; choose cpu, cuda or cuda:N.") from None
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise DreamAvoidError(f"There is no device {name}: PyTorch sees {torch.cuda.device_count()} GPUs.")
-    return device
 
 
 def _embodiment(target: str, name: str | None) -> Any:

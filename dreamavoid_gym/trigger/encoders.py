@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.interface import Interface
+from dreamavoid_gym.libraries import require_extra
 from dreamavoid_gym.networks import ViewsCNN
 from dreamavoid_gym.observation import stack_views
 from dreamavoid_gym.storage import Model
@@ -60,11 +61,8 @@ Encoder = SmallEncoder | DinoEncoder
 
 
 def _pretrained(name: str) -> Any:
+    transformers = require_extra("transformers", "dino")
     try:
-        from transformers import AutoModel
-    except ImportError as error:
-        raise DreamAvoidError("DINOv2 needs transformers: in the project's folder, pip install '.[dino]'") from error
-    try:
-        return AutoModel.from_pretrained(name)
+        return transformers.AutoModel.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise DreamAvoidError(f"Cannot load the encoder {name!r}: {error}") from error

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 from real import frames
-from real.errors import INSTALL
 from real.units import JOINTS, MILLI
 
 _TOP_SPEED = 180 * MILLI  # A second, at 100%.
@@ -25,7 +24,7 @@ class Firmware:
     """It starts unpowered. To inject a fault, set `muted`, `status` or `driver_flags`."""
 
     def __init__(self, channel: str, position: np.ndarray) -> None:
-        self._can = require("can", INSTALL)
+        self._can = require_extra("can", "real")
         self._bus = self._can.Bus(channel, interface="virtual")
         self.log: deque[Heard] = deque(maxlen=_LOG_FRAMES)
         self.muted: set[int] = set()

@@ -85,5 +85,5 @@ def test_closing_or_dropping_one_env_leaves_anothers_images_alone(env):
 
 @pytest.mark.parametrize("action", [np.full(14, np.nan), np.zeros(7)])
 def test_a_bad_action_is_refused(env, action):
-    with pytest.raises(ValueError, match="14 finite values"):
+    with pytest.raises(ValueError, match="14 finite numbers"):
         env.unwrapped.step(action)

@@ -186,8 +186,8 @@ def test_what_cannot_work_is_named(saved, tmp_path):
     misplaced = {"so100.action": {"min": torch.zeros(14), "max": torch.ones(14)}}
     with pytest.raises(DreamAvoidError, match=r"statistics only for \['so100.action'\]"):
         adapt(policy, processors=make_pre_post_processors(policy.config, dataset_stats=misplaced))
-    old = mock.patch("dreamavoid_gym.libraries.version", return_value="0.4.4")
-    with old, pytest.raises(DreamAvoidError, match=r"lerobot 0\.4\.4 is not supported"):
+    old = mock.patch("importlib.metadata.version", return_value="0.4.4")
+    with old, pytest.raises(DreamAvoidError, match=r"needs lerobot==0\.7\.\*, but 0\.4\.4"):
         load_policy(f"lerobot:{folder}")
     (tmp_path / "config.json").write_text(json.dumps({"type": "act"}))
     with pytest.raises(DreamAvoidError, match=r"(?s)ACTConfig.*smolvla.*def velocity"):

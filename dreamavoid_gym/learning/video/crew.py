@@ -10,15 +10,14 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from dreamavoid_gym.dreams.sizes import VIDEO_HINT
 from dreamavoid_gym.learning.fit import Trainer
-from dreamavoid_gym.libraries import require
+from dreamavoid_gym.libraries import require_extra
 
 _LONGEST_WAIT = timedelta(hours=24)
 
 
 def gather_crew() -> Any:
-    accelerate = require("accelerate", VIDEO_HINT)
+    accelerate = require_extra("accelerate", "video")
     return accelerate.Accelerator(kwargs_handlers=[accelerate.InitProcessGroupKwargs(timeout=_LONGEST_WAIT)])
 
 

@@ -9,16 +9,16 @@ from typing import Any
 import torch
 
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.libraries import check_version, require
+from dreamavoid_gym.libraries import check_version, require_extra
 from dreamavoid_gym.policies.lerobot.diffusion import Diffusion
 from dreamavoid_gym.policies.lerobot.groot import Groot
 from dreamavoid_gym.policies.lerobot.vla import Pi0, Pi05, SmolVLA
 from dreamavoid_gym.policies.loading import unknown_policy
+from dreamavoid_gym.policies.placement import device_named, dtype_named
 from dreamavoid_gym.proposer.protocol import Policy
 
 SUPPORTED = "==0.7.*"
 ADAPTERS: dict[str, Any] = {"pi05": Pi05, "pi0": Pi0, "smolvla": SmolVLA, "groot": Groot, "diffusion": Diffusion}
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
 def adapt(
@@ -58,20 +58,21 @@ def load_lerobot(
     factory = _factory()
     from lerobot.configs.policies import PreTrainedConfig
 
-    if dtype not in (None, *_DTYPES):
-        raise DreamAvoidError(f"dtype must be one of {list(_DTYPES)}, not {dtype!r}.")
+    precision = dtype_named(dtype) if dtype else None
+    if device:
+        device_named(device)
     try:
         config = PreTrainedConfig.from_pretrained(name)
         adapter = _adapter(config, config)
         config.device = device or ("cuda" if torch.cuda.is_available() else config.device)
-        config.dtype = _DTYPES[dtype] if dtype else config.dtype
+        config.dtype = precision or config.dtype
         with redirect_stdout(io.StringIO()) as said:
             policy = factory.get_policy_class(config.type).from_pretrained(name, config=config, strict=True)
         # π0 and π0.5 print that, and return random weights.
         if complaints := [line for line in said.getvalue().splitlines() if "Could not load" in line]:
             raise OSError(complaints[0])
-        if dtype:
-            adapter.cast(policy, _DTYPES[dtype])
+        if precision:
+            adapter.cast(policy, precision)
         return adapt(policy, keys=keys, instruction=instruction, replan=replan)
     except DreamAvoidError:
         raise
@@ -80,10 +81,9 @@ def load_lerobot(
 
 
 def _factory() -> ModuleType:
-    hint = "with Python 3.12 or later, in the project's folder, pip install '.[lerobot]'"
-    require("lerobot", hint)
+    require_extra("lerobot", "lerobot", "LeRobot needs Python 3.12 or later.")
     check_version("lerobot", SUPPORTED)
-    return require("lerobot.policies.factory", hint)
+    return require_extra("lerobot.policies.factory", "lerobot")
 
 
 def _adapter(policy: Any, config: Any) -> Any:

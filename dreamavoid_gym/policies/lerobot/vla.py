@@ -75,9 +75,8 @@ class _PrefixedFlow(LeRobotAdapter, ABC):
         own_mask = self._utils.make_att_2d_masks(valid[:1], starts[:1])
         mask, positions = side_by_side(prefix.valid, own_mask, len(x) // rows)
         cache = self._utils.clone_past_key_values(prefix.cache)  # A forward pass appends to it.
-        hidden = self._attend([None, tokens.reshape(rows, -1, tokens.shape[2])], mask, positions, cache, *condition)[0][
-            1
-        ]
+        suffix = tokens.reshape(rows, -1, tokens.shape[2])
+        (_, hidden), _ = self._attend([None, suffix], mask, positions, cache, *condition)
         return projection(hidden.view(tokens.shape)[:, -x.shape[1] :].to(projection.weight)).to(x)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.libraries import require
+from dreamavoid_gym.policies.placement import dtype_named
 from dreamavoid_gym.proposer.protocol import FlowPolicy
 
 _INSTALL = (
@@ -47,8 +48,7 @@ def load_openpi(
     config, _, folder = target.partition(":")
     if not (config and folder):
         raise DreamAvoidError(f"Write openpi:CONFIG:DIR, as in openpi:pi05_droid:checkpoints/29999, not {target!r}.")
-    if dtype not in ("bfloat16", "float32"):
-        raise DreamAvoidError(f"dtype must be bfloat16 or float32, not {dtype!r}.")
+    dtype_named(dtype)
     require("openpi.policies.policy_config", _INSTALL)
     from dreamavoid_gym.policies.openpi.checkpoints import read_policy
 

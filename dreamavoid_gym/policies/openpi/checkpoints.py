@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import torch
 from openpi.models.model import restore_params
 from openpi.policies.policy import Policy
 from openpi.policies.policy_config import create_trained_policy
@@ -15,6 +14,7 @@ from openpi.training.config import get_config
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.libraries import check_version, require
 from dreamavoid_gym.policies.openpi.checks import unsupported_model
+from dreamavoid_gym.policies.placement import device_named
 
 _TORCH_WEIGHTS, _JAX_WEIGHTS = "model.safetensors", "params"
 _PATCH = (
@@ -61,8 +61,7 @@ def _in_float32(config: Any, folder: Path, device: str | None) -> Any:
 def _check_torch(device: str | None) -> None:
     check_version("transformers", "==4.53.2")
     require("transformers.models.siglip.check", _PATCH)
-    if device is not None and torch.device(device).type == "cuda" and not torch.cuda.is_available():
-        raise DreamAvoidError(f"The device is {device}, but PyTorch finds no GPU.")
+    device_named(device)
 
 
 def _check_jax(device: str | None) -> None:

@@ -39,8 +39,8 @@ def test_a_missing_package_gives_the_install_command(monkeypatch):
 
 
 def test_another_mujoco_is_refused(monkeypatch):
-    monkeypatch.setattr(metadata, "version", {**checks.VERSIONS, "mujoco": "3.3.7"}.get)
-    with pytest.raises(DreamAvoidError, match=r"needs mujoco 3\.3\.2, but 3\.3\.7 is installed"):
+    monkeypatch.setattr(metadata, "version", {"hf-libero": "0.1.6", "robosuite": "1.4.0", "mujoco": "3.3.7"}.get)
+    with pytest.raises(DreamAvoidError, match=r"needs mujoco==3\.3\.2, but 3\.3\.7 is installed"):
         gym.make(ENV_ID)
 
 

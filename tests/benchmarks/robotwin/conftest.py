@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -27,9 +28,7 @@ def mini(tmp_path, monkeypatch):
     monkeypatch.setenv("ROBOTWIN_CHECKOUT", str(root))
     monkeypatch.setenv("ROBOTWIN_SEED_CACHE", str(tmp_path / "seed cache"))
     monkeypatch.setenv("ROBOTWIN_PLANNER", "builtins:object")
-    monkeypatch.setattr(
-        checks.metadata, "version", lambda name, own=checks.metadata.version: versions.get(name) or own(name)
-    )
+    monkeypatch.setattr(metadata, "version", lambda name, own=metadata.version: versions.get(name) or own(name))
     monkeypatch.setattr(checks, "MODULES", {})
     for module in (env, renderer):
         monkeypatch.setattr(module, "check_renderer", lambda: "a GPU")

@@ -9,7 +9,7 @@ import pytest
 from websockets.sync.server import serve
 
 from benchmarks.robotwin import checks, renderer
-from benchmarks.robotwin.__main__ import RoboTwin, with_replan
+from benchmarks.robotwin.__main__ import RoboTwin
 from benchmarks.robotwin.checkout import CAMERAS, ROBOT, SETTING, STEP_LIMITS
 from benchmarks.robotwin.tasks import parse_tasks
 from dreamavoid_gym.cli.main import main, run_command
@@ -79,11 +79,6 @@ def test_openpis_server_gets_what_robotwins_own_client_sends_every_25_steps(mini
 def test_a_crash_is_an_error_and_not_a_failure(mini, monkeypatch):
     result, _ = first_episode(monkeypatch, -9.5)
     assert result.success is None and "the simulator broke" in result.error
-
-
-def test_a_policys_own_replan_stands():
-    assert with_replan("ws://gpu:1?timeout=5", 25) == "ws://gpu:1?timeout=5&replan=25"
-    assert with_replan("ws://gpu:1?replan=50", 25) == "ws://gpu:1?replan=50"
 
 
 def test_with_nothing_installed_one_try_gives_every_command(refusal, monkeypatch):

@@ -1,3 +1,5 @@
+from importlib import metadata
+
 import pytest
 
 from benchmarks.simplerenv import checks
@@ -24,7 +26,7 @@ def assets(tmp_path):
 @pytest.mark.parametrize(("name", "version"), [("numpy", "2.0.0"), ("sapien", "3.0.0b1"), ("setuptools", "82.0.0")])
 def test_a_version_that_would_crash_is_refused_with_the_command_that_mends_it(monkeypatch, name, version):
     installed = {"sapien": "2.2.2", "numpy": "1.26.4", "setuptools": "80.9.0"}
-    monkeypatch.setattr(checks.metadata, "version", installed.get)
+    monkeypatch.setattr(metadata, "version", installed.get)
     assert checks.check_versions() == "sapien 2.2.2, numpy 1.26.4"
     installed[name] = version
     with pytest.raises(DreamAvoidError, match=f"(?s)needs {name}.*{version} is installed.*pip install.*'numpy<2'"):

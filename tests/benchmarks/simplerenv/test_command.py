@@ -9,7 +9,6 @@ from simpler_policies import ACTIONS, LANGUAGE, Checkpoint, descend, groot_serve
 from benchmarks.simplerenv import __main__ as command
 from benchmarks.simplerenv import checks, renderer
 from benchmarks.simplerenv.__main__ import Simpler
-from benchmarks.simplerenv.policies import with_replan
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper
 
 
@@ -40,7 +39,7 @@ def test_with_no_simulator_and_no_server_it_says_what_to_install_and_what_to_sta
     def absent(name):
         raise metadata.PackageNotFoundError(name)
 
-    monkeypatch.setattr(checks.metadata, "version", absent)
+    monkeypatch.setattr(metadata, "version", absent)
     with socket.socket() as idle, pytest.raises(DreamAvoidError, match=r"(?s)git clone.*pip install.*run_gr00t_server"):
         idle.bind(("127.0.0.1", 0))
         Simpler(policy=f"tcp://127.0.0.1:{idle.getsockname()[1]}?timeout=0.05").run()
@@ -76,11 +75,6 @@ def test_what_would_fail_late_is_refused_before_the_first_task(runs, servers, fl
     with pytest.raises(DreamAvoidError, match=message):
         Simpler(**{"policy": servers["bridge"], **flags}).run()
     assert not runs
-
-
-def test_a_policys_own_options_are_kept():
-    assert with_replan("ws://gpu:1?timeout=9", 4) == "ws://gpu:1?timeout=9&replan=4"
-    assert with_replan("ws://gpu:1?replan=2", 4) == "ws://gpu:1?replan=2"
 
 
 @pytest.mark.parametrize("task", ["bridge/stack_cube", "fractal/move_near"])
