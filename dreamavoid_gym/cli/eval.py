@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from dreamavoid_gym.cli.flags import RunFlags
+from dreamavoid_gym.envs import BUILTIN_TASKS
 
 
 @dataclass(kw_only=True)
@@ -17,6 +18,7 @@ class Eval(RunFlags):
         from dreamavoid_gym.evaluation.setup import Setup, Task
         from dreamavoid_gym.policies.loading import SMALL
 
-        checkpoint = self.checkpoint or (shipped_checkpoint(self.env) if self.policy == SMALL else None)
+        is_shipped = self.policy == SMALL and self.env in BUILTIN_TASKS.values()
+        checkpoint = self.checkpoint or (shipped_checkpoint(self.env) if is_shipped else None)
         setup = Setup(Task(self.env, self.env), self.policy, checkpoint)
         self.run_and_report([setup], self.default_home(self.env))

@@ -11,8 +11,9 @@ from typing import Any
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning import collection, tuning
-from dreamavoid_gym.learning.experience import Reader, Tables
+from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.exploration import Explorer
+from dreamavoid_gym.learning.tables import Tables
 from dreamavoid_gym.learning.train_perception import fit_units, train_perception, train_perception_in_hindsight
 from dreamavoid_gym.learning.train_survival import train_dream_and_judges
 from dreamavoid_gym.learning.train_trigger import poll, train_trigger

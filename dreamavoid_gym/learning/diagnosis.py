@@ -4,72 +4,33 @@ import hashlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 
-from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
 from dreamavoid_gym.evaluation.fingerprint import digest
-from dreamavoid_gym.evaluation.record import read_record
 from dreamavoid_gym.evaluation.results import checkpoint_files
-from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluation.survey import policy_change, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer
 from dreamavoid_gym.learning.collection import Collector, policy_alone
-from dreamavoid_gym.learning.experience import Reader, Tables
+from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.fit import Trainer
 from dreamavoid_gym.learning.foundation import reader_for
-from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.probe import metadata_of
+from dreamavoid_gym.learning.subject import Subject
+from dreamavoid_gym.learning.tables import Tables
 from dreamavoid_gym.learning.train_trigger import poll, train_trigger
 from dreamavoid_gym.policies.loading import POLICY_FOLDER
 from dreamavoid_gym.reporting.detections import Diagnosis, Reading
 from dreamavoid_gym.seeds import learning_seeds
-from dreamavoid_gym.storage import MANIFEST
 from dreamavoid_gym.trigger.detection import Detection, best_threshold
 
 THRESHOLDS = (0.3, 0.5, 0.7)
 BETAS = (2, 5, 10)
-_RECORD = "training.json"
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A training folder, or a checkpoint alone, for which the default recipe has to stand in."""
-
-    folder: Path
-    is_training: bool
-    setup: Setup
-    checkpoint: Checkpoint
-    recipe: Recipe
-    seed: int
-
-    @classmethod
-    def open(cls, folder: Path) -> "Subject":
-        is_training = (folder / _RECORD).is_file()
-        if not (is_training or (folder / MANIFEST).is_file()):
-            problem = f"has neither a {_RECORD} nor a {MANIFEST}" if folder.is_dir() else "is not a folder"
-            raise DreamAvoidError(f"{folder} {problem}. Give the --out of `dreamavoid train`, or a checkpoint.")
-        if is_training and not (folder / "checkpoint").exists():
-            raise DreamAvoidError(f"Training in {folder} has not finished. Repeat its command to resume it.")
-        checkpoint = Checkpoint.load(folder / "checkpoint" if is_training else folder)
-        record = read_record(folder / _RECORD) if is_training else checkpoint.trained_for
-        env, options, policy = (record.get(key) for key in ("env", "options", "policy"))
-        if not (isinstance(env, str) and isinstance(options, dict) and isinstance(policy, str)):
-            raise DreamAvoidError(f"{folder} does not say which environment and policy it was trained for.")
-        recipe = Recipe(**{field.name: record[field.name] for field in fields(Recipe) if field.name in record})
-        trigger = checkpoint.trigger.config
-        recipe = replace(recipe, trigger_frames=trigger["frames"], trigger_stride=trigger["stride"])
-        setup = Setup(Task(env, env, options), policy, checkpoint.folder)
-        return cls(folder, is_training, setup, checkpoint, recipe, record.get("seed", 0))
-
-    def episodes(self, kind: str) -> list[Path]:
-        return sorted((self.folder / kind).glob("*.npz")) if self.is_training else []
 
 
 def diagnose(folders: Sequence[Path], seeds: range, workers: Workers | int | None = None) -> list[Diagnosis]:
@@ -86,7 +47,7 @@ def _diagnosis(subject: Subject, seeds: range, workers: Workers) -> Diagnosis:
     print(f"Diagnosing {subject.folder}: {setup.policy_spec} in {setup.task.env_id}.", file=sys.stderr)
     demonstrations = _successes(subject.episodes("demonstrations"))[: subject.recipe.demonstrations]
     with _test_episodes(subject, seeds, workers) as episodes:
-        metadata = workers.require(_metadata, setup, None)
+        metadata = workers.require(metadata_of, setup, None)
         examples = demonstrations or _successes(episodes) or episodes
         reader = reader_for(checkpoint.encoder, subject.recipe, metadata, examples)
         test = reader.read(episodes)
@@ -140,7 +101,3 @@ def _retrained(subject: Subject, reader: Reader, taught: list[Path], test: Table
 
 def _successes(episodes: list[Path]) -> list[Path]:
     return [path for path in episodes if Episode.load(path, images=False).success]
-
-
-def _metadata(setup: Setup, _: None) -> dict[str, Any]:
-    return {key: setup.env.metadata.get(key) for key in ("render_fps", "robot")}

@@ -1,5 +1,6 @@
 """What is learned from the demonstrations alone: `small`, the encoder, the first trigger and `da-vanilla`."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +40,7 @@ def lay_foundation(shop: Workshop, interface: Interface, metadata: Mapping, dino
     encoder.interface = interface
 
     reader = reader_for(encoder, recipe, metadata, demonstrations)
+    _announce_stand_ins(reader, demonstrations[0])
     taught = reader.read(demonstrations)
     trigger = train_trigger(shop.trainer("trigger"), taught[0], reader, recipe.trigger_steps)
     vanilla = train_progress_evaluator(shop.trainer("da-vanilla"), *taught, encoder, recipe.evaluator_steps)
@@ -65,6 +67,14 @@ def reader_for(encoder: Encoder, recipe: Recipe, metadata: Mapping, demonstratio
         tool_space=two_piperx and not episodes[0].geometry.shape[1],
         stages=GripperStages.of(episodes) if lacks_contacts(episodes) else None,
     )
+
+
+def _announce_stand_ins(reader: Reader, demonstration: Path) -> None:
+    if reader.stages:
+        stages = f"{reader.stages.switches} gripper switch(es) and the success"
+        print(f"Without info['contacts'], the critical phases lead up to {stages}.", file=sys.stderr)
+    if not reader.load(demonstration, images=False).geometry.shape[1]:
+        print("Without info['geometry'], dreamavoid judges by how the state differs from a success's.", file=sys.stderr)
 
 
 def _fps(metadata: Mapping) -> float:

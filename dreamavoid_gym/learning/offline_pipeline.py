@@ -18,6 +18,7 @@ from dreamavoid_gym.evaluation.record import claim_folder, read_record
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.files import sole_writer, whole
 from dreamavoid_gym.learning.fit import Trainer
+from dreamavoid_gym.learning.folder import drop_damaged
 from dreamavoid_gym.learning.foundation import first_settings
 from dreamavoid_gym.learning.offline import held_out
 from dreamavoid_gym.learning.offline.cache import stock
@@ -25,7 +26,6 @@ from dreamavoid_gym.learning.offline.corpus import Corpus, failures
 from dreamavoid_gym.learning.offline.models import Trainers, choose_encoder, train_models
 from dreamavoid_gym.learning.offline.options import ENV_ONLY, Recordings, changed, refuse_flags
 from dreamavoid_gym.learning.offline.study import Study
-from dreamavoid_gym.learning.pipeline import drop_damaged
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.video.offline import add_video_checkpoint
 from dreamavoid_gym.learning.video.stage import claim_video_home, video_home

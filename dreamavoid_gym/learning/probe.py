@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,7 +45,10 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
             raise MismatchError(f"--replan is {replan}, but the policy replans every {setup.policy.replan} steps.")
         replan = replan or resolve_replan(setup.policy, None)
     elif not isinstance(setup.env.unwrapped, Demonstrated):
-        raise DreamAvoidError(f"The small policy learns from a scripted demonstrator; {setup.task.env_id} has none.")
+        raise DreamAvoidError(
+            f"The small policy learns from a scripted demonstrator; {setup.task.env_id} has none. "
+            "Name a policy of your own with --policy."
+        )
     replan = replan or horizon
     if replan > horizon or replan % (recipe.trigger_stride or replan):
         raise MismatchError(
@@ -54,6 +58,11 @@ def probe(setup: Setup, recipe: Recipe, seed: int) -> Interface:
     low, high = (np.clip(bound, -_NO_LIMIT, _NO_LIMIT).tolist() for bound in (space.low, space.high))
     cameras = {name: list(image.shape[:2]) for name, image in seen.cameras.items()}
     return Interface(cameras, len(seen.state), low, high, horizon, replan, absolute_actions=False)
+
+
+def metadata_of(setup: Setup, _: None = None) -> dict[str, Any]:
+    """Return what training reads of the environment's metadata, in a form that a worker can send."""
+    return {key: setup.env.metadata.get(key) for key in ("render_fps", "robot")}
 
 
 def actions_are_absolute(demonstrations: Sequence[Path]) -> bool:

@@ -10,8 +10,8 @@ from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvalua
 from dreamavoid_gym.evaluator.value_model import ValueModel, value_loss
 from dreamavoid_gym.evaluator.world_model import LatentWorldModel
 from dreamavoid_gym.learning.columns import Column, derived, sample
-from dreamavoid_gym.learning.experience import Decisions, Frames
 from dreamavoid_gym.learning.fit import Trainer, draw
+from dreamavoid_gym.learning.tables import Decisions, Frames
 from dreamavoid_gym.trigger.encoders import DINO_SIDE, Encoder
 
 WORLD_WIDTH = 160

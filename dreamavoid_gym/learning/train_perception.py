@@ -11,8 +11,9 @@ from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.perception import SightPerception
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
-from dreamavoid_gym.learning.experience import Frames, Reader
+from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.fit import Trainer, draw
+from dreamavoid_gym.learning.tables import Frames
 
 _NARROWEST = 0.05  # Of `Focus.width`, in standard deviations.
 _NEAR = 0.3  # Errors count in full within this many standard deviations of the contact, and less farther out.

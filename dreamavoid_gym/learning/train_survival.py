@@ -10,8 +10,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from dreamavoid_gym.evaluator.perception import PATH_FRAMES, PerceivingEvaluator
 from dreamavoid_gym.evaluator.survival import FAILS, GOES_ON, SUCCEEDS, DreamlessEvaluator, SurvivalEvaluator
 from dreamavoid_gym.evaluator.world_model import dream_offsets
-from dreamavoid_gym.learning.experience import Decisions, Frames
 from dreamavoid_gym.learning.fit import Trainer, draw
+from dreamavoid_gym.learning.tables import Decisions, Frames
 from dreamavoid_gym.learning.train_perception import geometry_error, perceive
 
 _BLOCKED = 2  # Steps before a failure in which the part no longer moves freely. A dream of that would blur the rest.

@@ -5,8 +5,9 @@ from torch import Tensor
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.learning.columns import sample
-from dreamavoid_gym.learning.experience import Decisions, Frames, Reader
+from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.fit import Trainer, draw
+from dreamavoid_gym.learning.tables import Decisions, Frames
 from dreamavoid_gym.trigger.detection import Polls
 from dreamavoid_gym.trigger.labels import positive_weights, soft_onset_labels, trigger_loss
 from dreamavoid_gym.trigger.model import TriggerModel

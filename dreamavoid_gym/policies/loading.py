@@ -137,6 +137,7 @@ def load_small(checkpoint: str | Path | None) -> SmallPolicy:
         raise DreamAvoidError(
             "The small policy is stored in a checkpoint made by `dreamavoid train --policy small`; "
             + (f"{checkpoint} is not one." if checkpoint else "none was given.")
+            + " Name a policy of your own with --policy."
         )
     return read_models(Path(checkpoint, POLICY_FOLDER), [SmallPolicy])[0][SMALL]
 

@@ -10,7 +10,8 @@ from dreamavoid_gym.evaluation.record import write_record
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning import fit
-from dreamavoid_gym.learning.pipeline import _drop_outdated, train
+from dreamavoid_gym.learning.folder import drop_outdated
+from dreamavoid_gym.learning.pipeline import train
 from dreamavoid_gym.learning.recipe import RIVALS, Recipe
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.seeds import is_test_seed, learning_seeds
@@ -170,5 +171,5 @@ def test_unfinished_fits_of_other_networks_are_made_again_from_the_same_episodes
 def test_the_policy_of_an_unfinished_folder_outlives_its_outdated_fits(tmp_path):
     for name in ("small-flow.safetensors", "dreamavoid-4-judges.safetensors", "no-dream-judges.safetensors", "round-4"):
         (tmp_path / name).touch()
-    _drop_outdated(tmp_path)
+    drop_outdated(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"small-flow.safetensors", "networks-2"}
