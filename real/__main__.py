@@ -21,10 +21,11 @@ from dreamavoid_gym.methods import check_name
 from dreamavoid_gym.policies.loading import SMALL
 from dreamavoid_gym.seeds import evaluation_seeds
 from real import EMULATED, HARDWARE
-from real.bench import VOIDS_FILE, Bench, voided
+from real.bench import Bench
 from real.config_file import EXAMPLE
 from real.inspection import inspect_rig
 from real.signals import ending_as_ctrl_c
+from real.voids import VOIDS_FILE, voided
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,6 @@ import torch
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError, NonFiniteActionError
 from dreamavoid_gym.evaluation.fingerprint import ask_policy
-from dreamavoid_gym.evaluation.record import read_record, write_record
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, Job
 from dreamavoid_gym.evaluation.setup import Setup
@@ -19,8 +18,7 @@ from dreamavoid_gym.wrapper import DreamAvoidWrapper
 from real.errors import Hold
 from real.schedule import shuffled
 from real.trial import Trial
-
-VOIDS_FILE = "voided.json"
+from real.voids import add_void, voided
 
 
 class Bench(Workers):
@@ -40,6 +38,7 @@ class Bench(Workers):
 
     def run(self, work: Any, setup: Setup, jobs: Sequence[Any]) -> Generator[tuple[Any, Any], None, None]:
         """Play the runner's episodes as trials, in place of its `work`."""
+        voided(self.out)  # A damaged list is refused now, and not in the middle of a hold.
         rig: Any = setup.env.unwrapped
         if setup.is_light:
             torch.set_num_threads(1)
@@ -60,8 +59,7 @@ class Bench(Workers):
             except BaseException as error:
                 reason = str(error) or type(error).__name__
                 if trial.begun:
-                    void = {"task": setup.task.name, "method": job[0], "seed": job[1], "reason": reason}
-                    write_record(self.out / VOIDS_FILE, {"trials": [*voided(self.out), void]})
+                    add_void(self.out, setup.task.name, *job, reason)
                 if not isinstance(error, Hold | NonFiniteActionError):
                     raise
                 trial.rig.operator.tell("That trial does not count." if trial.begun else f"Not started: {reason}")
@@ -69,7 +67,3 @@ class Bench(Workers):
             f"The arms are holding, and a trial failed to finish {TROUBLE_LIMIT} times in a row: {reason}. "
             "The same command resumes."
         )
-
-
-def voided(run: Path) -> list[dict[str, Any]]:
-    return read_record(run / VOIDS_FILE).get("trials", [])

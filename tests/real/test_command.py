@@ -13,9 +13,9 @@ from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.learning.experience import Reader
 from real import EMULATED
 from real.__main__ import Real
-from real.bench import voided
 from real.config_file import EXAMPLE
 from real.emulator.env import EmulatedEnv
+from real.voids import voided
 
 
 @pytest.fixture
