@@ -1,9 +1,10 @@
-"""The Python examples of the manual, for tests to run."""
+"""The pages of the manual and their examples, for tests to run."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+_FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
 
 def examples(page, *headings):
@@ -12,3 +13,19 @@ def examples(page, *headings):
     chosen = [section for section in sections if not headings or section.partition("\n")[0] in headings]
     assert len(chosen) >= len(headings)
     return re.findall(r"```python\n(.*?)```", "".join([intro, *chosen]), re.DOTALL)
+
+
+def pages():
+    return ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+
+
+def blocks_and_prose(page):
+    """Return a page's fenced blocks, each as its language and text, and the text around them."""
+    text = (ROOT / page).read_text("utf-8")
+    return _FENCE.findall(text), _FENCE.sub("", text)
+
+
+def anchors(page):
+    """Return the names by which a link can reach each heading."""
+    headings = re.findall(r"^#+ (.+)", blocks_and_prose(page)[1], re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}

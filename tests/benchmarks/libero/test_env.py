@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from manual import examples
 
 from benchmarks.libero import ENV_ID
 from dreamavoid_gym.errors import DreamAvoidError
@@ -156,3 +157,9 @@ def test_another_suite_has_no_script_and_does_not_disturb_this_env(env):
     assert simulator() is None
     with pytest.raises(gym.error.ClosedEnvironmentError):
         other.observe()
+
+
+def test_the_manuals_example_runs():
+    exec("".join(examples("docs/libero.md")), scope := {})
+    with scope["env"] as env:
+        assert scope["obs"] in env.observation_space

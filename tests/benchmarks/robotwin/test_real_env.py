@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import examples
 
 from benchmarks.robotwin.assets import object_files
 from benchmarks.robotwin.checkout import Checkout
@@ -113,3 +114,9 @@ def test_each_of_the_papers_tasks_is_set_up_stepped_and_read(real, task, monkeyp
         info = env.step(np.tile([0.1] * 6 + [1], 2))[4]
     assert info["contacts"].tolist() == [False] * len(STAGES[task]) and np.isfinite(info["geometry"]).all()
     assert 0 <= info["progress"] < 0.2 and not info["failed"] and not info["is_success"]
+
+
+def test_the_manuals_example_runs(real):
+    exec("".join(examples("docs/robotwin.md")), scope := {})
+    with scope["env"] as env:
+        assert scope["obs"] in env.observation_space
