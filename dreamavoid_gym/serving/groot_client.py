@@ -10,7 +10,7 @@ from dreamavoid_gym.policies.groot_format import DEFAULT_REPLAN, GrootFormat
 from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
 from dreamavoid_gym.serving.groot_link import GrootLink
-from dreamavoid_gym.transport.link import REPLY_SECONDS
+from dreamavoid_gym.transport.link import MAX_FRAMES, REPLY_SECONDS
 
 
 def connect(
@@ -23,9 +23,18 @@ def connect(
 ) -> "GrootServerPolicy":
     link = GrootLink(url, timeout)
     modalities = link.modalities
-    if not (isinstance(modalities, dict) and modalities and all(isinstance(one, dict) for one in modalities.values())):
-        raise link.error("gave no modality config, so its inputs are unknown.")
+    if not (isinstance(modalities, dict) and modalities and all(map(_is_modality, modalities.values()))):
+        raise link.error(f"gave no modality config, so its inputs are unknown. It sent {modalities!r:.300}")
+    if modalities.get("language", {}).get("modality_keys") == []:
+        raise link.error("gave no modality config for its instruction.")
     return GrootServerPolicy(link, GrootFormat(modalities, keys, instruction), replan)
+
+
+def _is_modality(config: Any) -> bool:
+    names, deltas = (isinstance(config, dict) and config.get(key) for key in ("modality_keys", "delta_indices"))
+    if not (isinstance(names, list) and isinstance(deltas, list) and (deltas or not names)):
+        return False
+    return all(type(name) is str for name in names) and all(type(at) is int and at > -MAX_FRAMES for at in deltas)
 
 
 class GrootServerPolicy:
@@ -52,6 +61,8 @@ class GrootServerPolicy:
         if not (isinstance(reply, list) and len(reply) == 2 and isinstance(reply[0], dict)):
             raise self._link.error("did not answer with [action, info], as GR00T N1.6 does.")
         groups = {str(key).removeprefix("action."): self._link.numbers(reply[0], key, 3, count) for key in reply[0]}
+        if len({group.shape[1] for group in groups.values()}) > 1:
+            raise self._link.error("sent action groups of different horizons.")
         self._link.takes_flat_keys = groups.keys() != reply[0].keys()
         return self._format.chunks(groups)
 
@@ -76,7 +87,10 @@ class _BatchPrior(Prior):
 
 
 def _nested(single: dict[str, dict[str, Any]], count: int) -> dict[str, Any]:
-    batch = {kind: {name: row.repeat(count, 0) for name, row in single[kind].items()} for kind in ("video", "state")}
+    batch = {
+        kind: {name: np.broadcast_to(row, (count, *row.shape[1:])) for name, row in single[kind].items()}
+        for kind in ("video", "state")
+    }
     return batch | {"language": {name: rows * count for name, rows in single["language"].items()}}
 
 

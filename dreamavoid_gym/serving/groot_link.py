@@ -62,7 +62,7 @@ class GrootLink(Link):
         self._in_step = False
         request = msgpack.packb({"endpoint": endpoint, "data": data, "api_token": read_token()}, default=encode_array)
         with contextlib.suppress(zmq.Again):  # The connection has just been lost, which the events will say.
-            self._socket.send(request, zmq.NOBLOCK)
+            self._socket.send(request, zmq.NOBLOCK, copy=False)
         ready = zmq.select([self._socket, self._events], [], [], self._timeout)[0]
         if self._socket not in ready:
             raise self.error("closed the connection.") if ready else self._stalled()
@@ -70,7 +70,7 @@ class GrootLink(Link):
         self._in_step = True
         if isinstance(reply, dict) and "error" in reply:
             hint = f" (set {TOKEN_VARIABLE} to its api_token)" if "Unauthorized" in str(reply["error"]) else ""
-            raise self.error(f"reported an error{hint}:\n{reply['error']}")
+            raise self._reported(str(reply["error"]), hint)
         return reply
 
 
@@ -82,5 +82,8 @@ def encode_array(array: np.ndarray) -> dict[str, Any]:
 
 def decode_object(entries: dict[Any, Any]) -> Any:
     if "__ndarray_class__" in entries:
-        return np.lib.format.read_array(io.BytesIO(entries["as_npy"]), allow_pickle=False)
+        try:
+            return np.lib.format.read_array(io.BytesIO(entries["as_npy"]), allow_pickle=False)
+        except Exception as error:  # numpy parses the header as Python, and allocates whatever shape it claims.
+            raise ValueError(f"an array is damaged: {error!r:.200}") from None
     return entries["as_json"] if "__ModalityConfig_class__" in entries else entries

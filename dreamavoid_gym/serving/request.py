@@ -42,6 +42,8 @@ class Request:
         return request
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.kind, str) and isinstance(self.sampler, str | None)):
+            raise DreamAvoidError("kind and sampler must be text.")
         check_name("kind", self.kind, KINDS)
         for name in ("step", "seed", "candidate_seed"):
             value = getattr(self, name)

@@ -18,6 +18,8 @@ from dreamavoid_gym.serving.service import Service, Session
 from dreamavoid_gym.transport.access import Door, socket_logger
 from dreamavoid_gym.transport.wire import MAX_MESSAGE_MIB, MEBIBYTE, OURS, pack, unpack
 
+_ERROR_LENGTH = 2000  # An error may quote the request.
+
 logger = logging.getLogger("dreamavoid")
 
 
@@ -108,7 +110,7 @@ def _reply(session: Session, message: bytes | str) -> bytes | str:
         answer = session.answer(unpack(message))
         return pack(answer | {"server_timing": {"infer_ms": 1000 * (time.perf_counter() - started)}})
     except DreamAvoidError as error:
-        return str(error)
+        return str(error)[:_ERROR_LENGTH]
     except Exception as error:  # One bad request must not end the others' episodes.
         logger.exception("The policy failed")
-        return f"The policy failed with {type(error).__name__}: {error}"
+        return f"The policy failed with {type(error).__name__}: {error}"[:_ERROR_LENGTH]

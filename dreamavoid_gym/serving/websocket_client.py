@@ -10,7 +10,7 @@ from dreamavoid_gym.proposer.prior import Prior
 from dreamavoid_gym.randomness import NoiseStream
 from dreamavoid_gym.serving.openpi_inputs import OpenpiInputs
 from dreamavoid_gym.serving.request import PROTOCOL
-from dreamavoid_gym.transport.link import REPLY_SECONDS
+from dreamavoid_gym.transport.link import MAX_FRAMES, REPLY_SECONDS
 from dreamavoid_gym.transport.websocket_link import WebsocketLink
 from dreamavoid_gym.transport.wire import OURS, pack
 
@@ -47,9 +47,11 @@ class ServedPolicy:
     """The policy itself, even if the server also wraps it: so `base` is the base policy, and nothing wraps twice."""
 
     def __init__(self, link: WebsocketLink, inputs: OpenpiInputs, replan: int | None) -> None:
-        if (protocol := link.metadata[OURS].get("protocol")) != PROTOCOL:
-            raise link.error(f"speaks version {protocol} of the protocol, and this client version {PROTOCOL}.")
-        served = link.metadata[OURS]["policy"]
+        protocol, served = map(link.metadata[OURS].get, ("protocol", "policy"))
+        if not (type(protocol) is int and protocol == PROTOCOL):
+            raise link.error(f"speaks version {protocol!r:.40} of the protocol, and this client version {PROTOCOL}.")
+        if not _describes_a_policy(served):
+            raise link.error(f"describes its policy as {served!r:.300}, which `dreamavoid serve` never does.")
         self.samplers: tuple[str, ...] = tuple(served["samplers"])
         self.replan: int | None = served["replan"] if replan is None else replan
         self.frames, self.default_replan = served["frames"], served["default_replan"]
@@ -70,6 +72,13 @@ class ServedPolicy:
         reply = self._link.ask(pack({OURS: {**request, "step": self._step}}, keep_tuples=True))
         self._step = None
         return reply
+
+
+def _describes_a_policy(served: Any) -> bool:
+    match served:
+        case {"samplers": [*names], "frames": int(frames), "replan": int() | None, "default_replan": int() | None}:
+            return all(isinstance(name, str) for name in names) and 1 <= frames <= MAX_FRAMES
+    return False
 
 
 class _ServedPrior(Prior):

@@ -12,7 +12,9 @@ from dreamavoid_gym.transport.wire import unpack
 
 CONNECT_SECONDS = 5.0
 REPLY_SECONDS = 60.0  # A JAX policy compiles during its first call.
+MAX_FRAMES = 1000  # That a served policy may look back over: the client keeps them all.
 _DAY = 86_400
+_REPORT_LENGTH = 4000
 
 
 class Link:
@@ -37,7 +39,7 @@ class Link:
         """Return the array under `key`, which must have `ndim` axes, and `count` rows if that is given."""
         if not (isinstance(reply, dict) and key in reply):
             found = list(reply) if isinstance(reply, dict) else type(reply).__name__
-            raise self.error(f"sent no {key!r}, only {found}.")
+            raise self.error(f"sent no {key!r}, only {found!s:.300}.")
         array = reply[key]
         if not (isinstance(array, np.ndarray) and array.dtype.kind in "fiu" and array.size):
             raise self.error(f"sent {key!r} that is not an array of numbers.")
@@ -51,6 +53,11 @@ class Link:
             return unpack(message, decode)
         except DreamAvoidError as error:
             raise self.error(f"speaks another protocol. {error}") from None
+
+    def _reported(self, text: str, hint: str = "") -> DreamAvoidError:
+        """A traceback ends in its cause. Control characters are spelled out, as this goes to a terminal."""
+        lines = (line if line.isprintable() else repr(line)[1:-1] for line in text[-_REPORT_LENGTH:].splitlines())
+        return self.error("\n".join([f"reported an error{hint}:", *lines]))
 
     def _stalled(self) -> DreamAvoidError:
         return self.error(f"gave no reply in {self._timeout:g} s. If it is only slow, add ?timeout=SECONDS.")

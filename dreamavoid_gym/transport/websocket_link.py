@@ -31,14 +31,14 @@ class WebsocketLink(Link):
         if not self._in_step or self._connection.protocol.state is not State.OPEN:
             self._reopen()
         limit = self.metadata.get(OURS, {}).get("max_message_bytes", len(request))
-        if len(request) > limit:
+        if isinstance(limit, int) and len(request) > limit:
             raise self.error(f"takes {limit:,} bytes (--max-message-mib), but this request has {len(request):,}.")
         self._in_step = False
         with self._deadline():
             self._connection.send(request)
             reply = self._connection.recv()
         if isinstance(reply, str):  # openpi's server hangs up after this.
-            raise self.error(f"reported an error:\n{reply}")
+            raise self._reported(reply)
         self._in_step = True
         return self._read(reply)
 

@@ -36,7 +36,7 @@ def unpack(message: bytes, decode: Callable[[dict[Any, Any]], Any] | None = None
 
     def counted(container: Any) -> Any:
         nonlocal values
-        if (values := values + len(container)) > MAX_VALUES:
+        if (values := values + (len(container) or 1)) > MAX_VALUES:
             raise ValueError(f"it holds over {MAX_VALUES:,} values outside arrays")
         return container
 
@@ -45,6 +45,7 @@ def unpack(message: bytes, decode: Callable[[dict[Any, Any]], Any] | None = None
             message,
             object_hook=lambda entries: (decode or _decode)(counted(entries)),
             list_hook=counted,
+            ext_hook=_refuse_extension,
             max_array_len=MAX_VALUES,
             max_map_len=MAX_VALUES,
         )
@@ -91,6 +92,10 @@ def _decode(entries: dict[Any, Any]) -> Any:
         raise ValueError(f"a {dtype} array's data does not fit its shape {shape}")
     # A copy, because policies may write to their inputs, and torch takes only the machine's own byte order.
     return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))
+
+
+def _refuse_extension(code: int, _: bytes) -> None:
+    raise ValueError(f"it holds msgpack's extension type {code}")
 
 
 def _check_depth(value: Any) -> None:

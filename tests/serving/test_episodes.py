@@ -48,6 +48,12 @@ def test_a_wrapped_reply_holds_only_the_actions_to_run(serve, dial, wrapped, see
     assert reply["dreamavoid"].items() >= {"method": "dreamavoid", "proposer": "sde", "remembers": False}.items()
 
 
+def test_a_client_sees_a_hazard_and_gets_the_whole_chunk(serve, dial, plug, small, checkpoint):
+    policy = DreamAvoidWrapper(small, checkpoint, trigger="always", hazard_score=2, hazard_share=0.25)
+    reply = dial(serve(policy)).infer(plug.reset(seed=0)[0])
+    assert reply["dreamavoid"]["hazard"] is True and len(reply["actions"]) == policy.replan
+
+
 def test_a_marked_episode_is_the_one_run_in_process_whoever_else_is_connected(
     serve, dial, plug, small, checkpoint, roll
 ):

@@ -179,6 +179,20 @@ def test_a_client_works_again_after_the_server_returns_unless_the_policy_has_cha
         policy.reset()
 
 
+@pytest.mark.parametrize("change", [{"modality_keys": []}, {"delta_indices": [-(2**40)]}, {"delta_indices": "0"}])
+def test_a_bad_modality_config_is_refused(change):
+    groot = SimpleNamespace(Server=StandInServer, model=Model(SimpleNamespace))
+    vars(groot.model.modality_configs["language"]).update(change)
+    with serving(groot) as url, pytest.raises(DreamAvoidError, match="gave no modality config"):
+        load_policy(f"{url}?{KEYS}")
+
+
+def test_groups_of_different_horizons_stop_the_run(groot, seen):
+    groot.model.get_action = lambda **_: ({"down": np.zeros((5, 10, 1)), "sideways": np.zeros((5, 9, 1))}, {})
+    with serving(groot) as url, pytest.raises(DreamAvoidError, match="different horizons"):
+        always(f"{url}?{KEYS}").infer([seen] * 3)
+
+
 def test_a_dead_or_mute_server_is_named(idle_socket):
     url = f"tcp://127.0.0.1:{idle_socket.getsockname()[1]}"
     with pytest.raises(DreamAvoidError, match=re.escape(f"{url} cannot be reached")):

@@ -1,5 +1,6 @@
 import http.client
 import logging
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper, load_policy
 from dreamavoid_gym.serving.server import PolicyServer
+from dreamavoid_gym.transport.wire import pack
 
 
 def health(url):
@@ -56,6 +58,8 @@ def test_a_bad_request_is_answered_with_its_cause_and_the_connection_goes_on(ser
         ({"kind": "candidates", "count": 11}, "--max-candidates, 10"),
         ({"count": 0}, "count must"),
         ({"kind": "dance"}, "Unknown kind"),
+        ({"kind": np.zeros(2)}, "must be text"),
+        ({"sampler": ["sde"]}, "must be text"),
         ({"seed": -1}, "seed must"),
         ({"step": 1.5}, "step must"),
         ({"noise_level": float("nan")}, "noise_level must"),
@@ -63,8 +67,9 @@ def test_a_bad_request_is_answered_with_its_cause_and_the_connection_goes_on(ser
         ({"sigma": 1}, "keys among"),
     ]:
         assert cause in client.infer(seen, **options)
+    assert len(client.infer(seen, kind="x" * 10**6)) <= 2000
     assert client.infer({}) == "The policy failed with KeyError: 'agent_pos'"
-    for frame, cause in [("hello", "binary"), (b"\xc1", "not msgpack")]:
+    for frame, cause in [("hello", "binary"), (b"\xc1", "not msgpack"), (b"\x91" * 10**6, "deeper")]:
         client.connection.send(frame)
         assert cause in client.connection.recv(10)
     assert client.infer(seen)["actions"].shape == (toys.HORIZON, 2)
@@ -107,6 +112,21 @@ def test_the_server_stays_responsive_during_a_slow_call_and_calls_take_turns(ser
         release.set()
         assert all("actions" in call.result() for call in calls)
     assert crowds == [1, 1]
+
+
+def test_slow_and_vanishing_clients_hold_up_neither_the_others_nor_the_end(dial):
+    with PolicyServer(lambda observation: np.zeros((observation["rows"], 1)), port=0) as server:
+        halfway, gone = dial(server.url), dial(server.url)
+        halfway.connection.socket.sendall(b"\x82\xfe\xff\xff" + bytes(99))  # The start of a long frame.
+        gone.connection.send(pack({"rows": 1}))
+        gone.connection.socket.shutdown(socket.SHUT_RDWR)
+        deaf = dial(server.url, max_queue=1, max_size=None, close_timeout=0)
+        for _ in range(8):
+            deaf.connection.send(pack({"rows": 10**6}))  # It reads none of the replies.
+        other = dial(server.url)
+        assert all(other.infer({"rows": 2})["actions"].shape == (2, 1) for _ in range(10))
+    with pytest.raises(ConnectionClosed):
+        other.infer({"rows": 2})
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", ""])

@@ -12,6 +12,7 @@ from dreamavoid_gym import CallablePolicy, DreamAvoidError, DreamAvoidWrapper, l
 from dreamavoid_gym.evaluation.runner import run_episode
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.serving.server import PolicyServer
+from dreamavoid_gym.transport.wire import pack
 
 CHUNK = {"actions": np.zeros((toys.HORIZON, 2))}
 
@@ -106,6 +107,8 @@ def test_a_stock_server_gets_the_observation_as_it_is_or_as_keys_say(plain_serve
     ("reply", "cause"),
     [
         ("Traceback: KeyError: 'state'", "KeyError: 'state'"),
+        pytest.param("x" * 10**6 + "\n\x1b[2JOSError", r"error:\nx{3000,4000}\n\\x1b\[2JOSError", id="long"),
+        pytest.param(b"\x91" * 10**6, "nests deeper", id="deep"),
         ({"action": 1}, "sent no 'actions'"),
         ({"actions": np.zeros(3)}, r"shape \(3,\)"),
         (b"\xc1", "another protocol"),
@@ -118,6 +121,20 @@ def test_a_bad_reply_in_an_intervention_stops_the_run_and_the_next_call_works(pl
     with pytest.raises(DreamAvoidError, match=cause):
         policy.infer(seen)
     assert policy.infer(seen)["dreamavoid"]["intervened"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "cause"),
+    [
+        (5, "sent no metadata"),
+        ({"protocol": 2}, "version 2 of the protocol"),
+        ({"protocol": 1}, "describes its policy as None"),
+        ({"protocol": 1, "policy": {"samplers": [], "frames": 2**40, "replan": 1, "default_replan": 1}}, "describes"),
+    ],
+)
+def test_a_bad_greeting_is_refused(plain_server, ours, cause):
+    with pytest.raises(DreamAvoidError, match=cause):
+        load_policy(plain_server(None, greeting=pack({"dreamavoid": ours})))
 
 
 def test_a_dead_or_mute_server_is_named(idle_socket):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from dreamavoid_gym import DreamAvoidError
+from dreamavoid_gym.serving.groot_link import decode_object, encode_array
 from dreamavoid_gym.transport.wire import MAX_DEPTH, MAX_VALUES, pack, unpack
 
 DTYPES = st.sampled_from(["?", "u1", "<i2", ">i4", "<u8", "<f2", "<f4", ">f8", "S3", "<U4"]).map(np.dtype)
@@ -50,6 +51,27 @@ def test_a_damaged_message_is_read_or_refused_but_raises_nothing_else(message, d
         unpack(whole[:at])
 
 
+@given(st.binary(max_size=40), st.sampled_from([None, decode_object]))
+def test_any_bytes_are_read_or_refused_but_raise_nothing_else(message, decode):
+    with contextlib.suppress(DreamAvoidError):
+        unpack(message, decode)
+
+
+@given(ARRAYS | ARRAYS.map(np.transpose), st.data())
+def test_groots_arrays_come_back_as_sent_and_damaged_ones_raise_only_our_error(value, data):
+    whole = msgpack.packb(value, default=encode_array)
+    np.testing.assert_array_equal(unpack(whole, decode_object), value, strict=True)
+    at = data.draw(st.integers(0, 100))  # The headers of msgpack and of numpy.
+    with contextlib.suppress(DreamAvoidError):
+        unpack(whole[:at] + data.draw(st.binary(min_size=1, max_size=1)) + whole[at + 1 :], decode_object)
+
+
+def test_a_groot_array_that_claims_petabytes_is_refused():
+    whole = msgpack.packb(np.zeros(1), default=encode_array)
+    with pytest.raises(DreamAvoidError, match="an array is damaged"):
+        unpack(whole.replace(b"(1,), }" + b" " * 15, b"(1" + b"0" * 15 + b",), }"), decode_object)
+
+
 def test_arrays_and_tensors_are_laid_out_as_openpi_does_and_arrive_writable():
     assert pack(np.zeros(2, "<f4")) == pack(torch.zeros(2, dtype=torch.bfloat16)) == array()
     assert unpack(array()).flags.writeable
@@ -65,6 +87,8 @@ def test_arrays_and_tensors_are_laid_out_as_openpi_does_and_arrive_writable():
         (b"\x91" * (MAX_DEPTH + 1) + b"\x01", "deeper"),
         (b"\x91" * 100_000 + b"\x01", "deeper"),
         (msgpack.packb([[0] * (MAX_VALUES // 2)] * 3), "over 1,000,000 values"),
+        (msgpack.packb([[0] * (MAX_VALUES - 2), [], [], [], 0])[:-1], "over 1,000,000 values"),
+        (msgpack.packb(msgpack.ExtType(5, b"")), "extension type 5"),
         (b"\xc1", "not msgpack"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
