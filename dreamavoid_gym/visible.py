@@ -1,6 +1,7 @@
 """`dream(checkpoint, observation, chunks)`: what an evaluator expects to see, whichever world model it has."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,9 @@ def why_invisible(checkpoint: Checkpoint, method: str) -> str | None:
     if not isinstance(evaluator, Viewer | Dreamer | SurvivalEvaluator):
         return f"{method} has no dream to show in {checkpoint.folder}."
     if not (isinstance(evaluator, Viewer) or (checkpoint.folder / DECODER_FOLDER).is_dir()):
-        return f"{checkpoint.folder} has no decoder for its latent dreams. `dreamavoid decode` adds one."
+        return (
+            f"Latent dreams need a decoder. Run `dreamavoid decode {quote(str(checkpoint.folder))}`, then this again."
+        )
     return None
 
 

@@ -22,6 +22,11 @@ class WorldModel(Protocol):
         ...
 
 
+def by_camera(views: np.ndarray, chunks: int) -> list[np.ndarray]:
+    """Map (chunks · frames, cameras, height, width, 3) to what `WorldModel.dream` returns."""
+    return [clip.reshape(chunks, -1, *clip.shape[1:]) for clip in views.swapaxes(0, 1)]
+
+
 def stride_for(replan: int) -> int:
     """Return the steps between two frames, so that a dream covers all of the chunk that will run."""
     return math.ceil(replan / (FRAMES - 1))

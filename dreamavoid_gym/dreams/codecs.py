@@ -1,16 +1,18 @@
 """Frames as tokens, and back. Both map uint8 (batch, cameras, size, size, 3) to (batch, tokens, channels)."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pixel_shuffle, pixel_unshuffle
 
-from dreamavoid_gym.dreams.painter import Painter, to_unit
+from dreamavoid_gym.dreams.painter import Painter, to_bytes, to_unit
 from dreamavoid_gym.dreams.sizes import from_diffusers
 from dreamavoid_gym.dreams.tiles import grid_side, tile
 from dreamavoid_gym.networks import ViewsCNN
 
 _CODE_SIZE = 16
 _SHRINK, _LATENT_CHANNELS = 8, 4  # Of diffusers' AutoencoderTiny.
+_DECODED_AT_ONCE = 24
 
 
 class SceneCodec(nn.Module):
@@ -31,6 +33,10 @@ class SceneCodec(nn.Module):
     def decode(self, latents: Tensor) -> Tensor:
         """Return views from −1 to 1."""
         return self.painter(latents.reshape(len(latents), -1, _CODE_SIZE))
+
+    def draw(self, latents: Tensor) -> np.ndarray:
+        """Return them as uint8."""
+        return self.painter.draw(latents.reshape(len(latents), -1, _CODE_SIZE))
 
 
 class PatchCodec(nn.Module):
@@ -53,3 +59,6 @@ class PatchCodec(nn.Module):
         maps = pixel_shuffle(latents.mT.unflatten(2, (self._across, -1)), self._fold)
         pictures = self.autoencoder.decode(maps).sample.unflatten(3, (self._side, -1)).unflatten(2, (self._side, -1))
         return pictures.permute(0, 2, 4, 3, 5, 1).flatten(1, 2)[:, : self._cameras]
+
+    def draw(self, latents: Tensor) -> np.ndarray:
+        return np.concatenate([to_bytes(self.decode(some)) for some in latents.split(_DECODED_AT_ONCE)])

@@ -1,5 +1,6 @@
 """From a few numbers a camera to its image."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, interpolate
@@ -8,14 +9,17 @@ from dreamavoid_gym.networks import VIEW_SIZE, mlp
 
 _KNOTS, _PATCH, _CHANNELS = 5, 4, 48
 _SIDE = VIEW_SIZE // _PATCH
+_PATCH_ROW = np.dtype((np.void, 3 * _PATCH))  # Moved as one item, not byte by byte.
+_DRAWN_AT_ONCE = 16  # More leave a CPU's cache.
 
 
 def to_unit(pixels: Tensor) -> Tensor:
     return pixels / 127.5 - 1
 
 
-def to_bytes(pixels: Tensor) -> Tensor:
-    return pixels.mul(127.5).add_(128).clamp_(0, 255).byte()
+def to_bytes(pixels: Tensor) -> np.ndarray:
+    """It overwrites `pixels`."""
+    return pixels.mul_(127.5).add_(128).clamp_(0, 255).cpu().numpy().astype(np.uint8)
 
 
 class _Pointwise(nn.Linear):
@@ -32,9 +36,9 @@ class Painter(nn.Module):
 
     stretch: Tensor
 
-    def __init__(self, cameras: int, code_size: int) -> None:
+    def __init__(self, cameras: int, code_size: int, width: int = 192) -> None:
         super().__init__()
-        self.maps = nn.ModuleList(mlp(code_size, 192, 192, _KNOTS**2 * _CHANNELS) for _ in range(cameras))
+        self.maps = nn.ModuleList(mlp(code_size, 192, width, _KNOTS**2 * _CHANNELS) for _ in range(cameras))
         self.backdrops = nn.Parameter(0.1 * torch.randn(cameras, _SIDE**2, _CHANNELS))
         self.patches = nn.ModuleList(
             nn.Sequential(
@@ -48,10 +52,26 @@ class Painter(nn.Module):
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map (batch, cameras, code_size) to (batch, cameras, 64, 64, 3), from −1 to 1."""
-        views = []
-        for code, to_map, backdrop, read in zip(codes.unbind(1), self.maps, self.backdrops, self.patches, strict=True):
-            knots = to_map(code).unflatten(1, (-1, _CHANNELS))
-            stretched = torch.baddbmm(backdrop, self.stretch.expand(len(code), -1, -1), knots)
-            patches = read(stretched.view(-1, _SIDE, _SIDE, _CHANNELS))
-            views.append(patches.unflatten(3, (_PATCH, -1)).transpose(2, 3))
+        views = [
+            self._paint(camera, to_map(codes[:, camera])).transpose(2, 3) for camera, to_map in enumerate(self.maps)
+        ]
         return torch.stack(views, dim=1).view(*codes.shape[:2], VIEW_SIZE, VIEW_SIZE, 3)
+
+    @torch.no_grad()
+    def draw(self, codes: Tensor) -> np.ndarray:
+        """Return the same as uint8, in half the time: no more than a few pictures are ever held as floats."""
+        views = np.empty((len(self.maps), len(codes), _SIDE, _PATCH, _SIDE), _PATCH_ROW)
+        for camera, to_map in enumerate(self.maps):
+            knots = to_map(codes[:, camera])
+            for start in range(0, len(codes), _DRAWN_AT_ONCE):
+                some = slice(start, start + _DRAWN_AT_ONCE)
+                views[camera, some] = to_bytes(self._paint(camera, knots[some])).view(_PATCH_ROW)[..., 0].swapaxes(2, 3)
+        return views.view(np.uint8).reshape(-1, len(codes), VIEW_SIZE, VIEW_SIZE, 3).swapaxes(0, 1)
+
+    def _paint(self, camera: int, knots: Tensor) -> Tensor:
+        """Return (batch, patches down, patches across, a patch's rows, a row's colours)."""
+        stretch = self.stretch.expand(len(knots), -1, -1)
+        stretched = torch.baddbmm(self.backdrops[camera], stretch, knots.unflatten(1, (-1, _CHANNELS)))
+        # As many small images, because torch picks a slower convolution for fewer than 16.
+        patches = self.patches[camera](stretched.view(-1, 1, _SIDE, _CHANNELS))
+        return patches.reshape(-1, _SIDE, _SIDE, _PATCH, 3 * _PATCH)

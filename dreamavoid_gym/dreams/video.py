@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dreamavoid_gym.dreams.clip import EVERY_FRAME, FRAMES, frame_offsets
+from dreamavoid_gym.dreams.clip import EVERY_FRAME, FRAMES, by_camera, frame_offsets
 from dreamavoid_gym.dreams.codecs import PatchCodec, SceneCodec
-from dreamavoid_gym.dreams.painter import to_bytes
 from dreamavoid_gym.dreams.sampling import roll_out, student_stops, trajectory
 from dreamavoid_gym.dreams.sizes import VideoSize
 from dreamavoid_gym.dreams.transformer import Scene, VideoTransformer
@@ -18,8 +17,6 @@ from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.networks import Standardiser
 from dreamavoid_gym.observation import stack_views
 from dreamavoid_gym.storage import Model
-
-_DECODED_AT_ONCE = 24  # Frames. More leave a CPU's cache.
 
 
 class VideoWorld(Model):
@@ -73,6 +70,5 @@ class VideoWorld(Model):
     ) -> list[np.ndarray]:
         first = self.codec.encode(stack_views(images, self.size.view_size))
         scene = self.scene(first, torch.tensor(states).float(), torch.tensor(chunks).float())
-        latents = self.sample(scene, teacher)[:, list(frames)].flatten(0, 1)
-        views = torch.cat([to_bytes(self.codec.decode(some)).cpu() for some in latents.split(_DECODED_AT_ONCE)])
-        return [view.numpy() for view in views.unflatten(0, (len(chunks), -1)).unbind(dim=2)]
+        views = self.codec.draw(self.sample(scene, teacher)[:, list(frames)].flatten(0, 1))
+        return by_camera(views, len(chunks))

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dreamavoid_gym.dreams.clip import EVERY_FRAME, frame_offsets
-from dreamavoid_gym.dreams.painter import Painter, to_bytes
+from dreamavoid_gym.dreams.clip import EVERY_FRAME, by_camera, frame_offsets
+from dreamavoid_gym.dreams.painter import Painter
 from dreamavoid_gym.evaluator.dreamers import Dreamer
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.evaluator.world_model import dream_offsets
@@ -24,12 +24,12 @@ class Decoder(Model):
     def __init__(self, interface: Interface, feature_size: int, geometry_size: int) -> None:
         super().__init__(interface, feature_size=feature_size, geometry_size=geometry_size)
         self.features = Standardiser(feature_size)
-        self.painter = Painter(len(interface.cameras), feature_size // len(interface.cameras))
+        self.painter = Painter(len(interface.cameras), feature_size // len(interface.cameras), width=64)
         self.mover = mlp(feature_size + 2 * geometry_size, 192, 192, feature_size)
 
-    def paint(self, features: Tensor) -> Tensor:
-        """Map standardised (batch, feature_size) to views from −1 to 1."""
-        return self.painter(features.unflatten(1, (len(self.interface.cameras), -1)))
+    def codes(self, features: Tensor) -> Tensor:
+        """Map standardised (batch, feature_size) to what the painter takes."""
+        return features.unflatten(1, (len(self.interface.cameras), -1))
 
     def move(self, features: Tensor, geometry: Tensor, later: Tensor) -> Tensor:
         """Return the standardised features of the same scene once its geometry has become `later`."""
@@ -54,8 +54,8 @@ class DecodedWorld:
         replan, marks = self.decoder.interface.replan, future.shape[1]
         known, wanted = np.append(0, dream_offsets(replan, marks)), frame_offsets(replan)[list(frames)]
         blend = torch.tensor(np.array([np.interp(wanted, known, one) for one in np.eye(marks + 1)])).float().T
-        views = torch.stack([to_bytes(self.decoder.paint(one)) for one in blend @ torch.cat([present, future], dim=1)])
-        return [view.numpy() for view in views.unbind(dim=2)]
+        codes = self.decoder.codes((blend @ torch.cat([present, future], dim=1)).flatten(0, 1))
+        return by_camera(self.decoder.painter.draw(codes), len(chunks))
 
     def _future(self, images: Sequence[np.ndarray], features: Tensor, states: Tensor, chunks: Tensor) -> Tensor:
         evaluator, decoder = self.evaluator, self.decoder

@@ -41,6 +41,7 @@ def add_decoder(folder: Path, data: Sequence[str], steps: int) -> Path:
     scratch = checkpoint.folder.with_name(f".{checkpoint.folder.name}-decoding")
     with sole_writer(scratch), torch.random.fork_rng(devices=[]):
         decoder = _train(Trainer(scratch, 0, f"decoder-{steps}-{len(dataset)}"), checkpoint, dataset, cameras, steps)
+        decoder.painter.half(), decoder.mover.half()  # Half the file, and the same pictures.
         with whole(scratch / DECODER_FOLDER) as draft:
             write_models(draft, {"decoder": decoder})
         (scratch / DECODER_FOLDER).replace(out)
@@ -77,7 +78,8 @@ def _train(trainer: Trainer, checkpoint: Checkpoint, dataset: Dataset, cameras: 
 
     def paint_loss() -> Tensor:
         rows = draw(len(views), PICTURE_BATCH)
-        return picture_loss(decoder.paint(features[rows] + _JITTER * torch.randn_like(features[rows])), views[rows])
+        codes = decoder.codes(features[rows] + _JITTER * torch.randn_like(features[rows]))
+        return picture_loss(decoder.painter(codes), views[rows])
 
     def move_loss() -> Tensor:
         now, later = pairs[draw(len(pairs), 256)].T
