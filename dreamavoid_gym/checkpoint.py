@@ -15,7 +15,7 @@ from dreamavoid_gym.evaluator.survival import DreamlessEvaluator, SurvivalEvalua
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.policies.small import SmallPolicy
 from dreamavoid_gym.settings import Settings
-from dreamavoid_gym.storage import read_models
+from dreamavoid_gym.storage import MANIFEST, read_models
 from dreamavoid_gym.trigger.encoders import DinoEncoder, Encoder, SmallEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
 
@@ -51,7 +51,9 @@ class Checkpoint:
         policies = {name: models.pop(name) for name in list(models) if isinstance(models[name], SmallPolicy)}
         _connect_viewers(folder, models, encoder)
         names, validation = manifest.get("trained_for", {}), manifest.get("validation", {})
-        verdict = validation.get("beats_base", True), validation.get("doubt", "")
+        if not (isinstance(names, dict) and isinstance(validation, dict)):
+            raise DreamAvoidError(f"The checkpoint {folder} is damaged at {MANIFEST}: in trained_for or validation.")
+        verdict = validation.get("beats_base", True) is True, validation.get("doubt", "")
         return cls(Path(folder), trigger.interface, settings, encoder, trigger, models, names, policies, *verdict)
 
 

@@ -21,6 +21,18 @@ class Interface:
     replan: int  # Actions run from each chunk.
     absolute_actions: bool  # Actions are targets for the state, so models see them relative to it.
 
+    def is_sound(self) -> bool:
+        """Say whether values that were read from a file could have been written by training."""
+        sizes = [self.replan, *(side for size in self.cameras.values() for side in size)]
+        limits = np.array([self.action_low, self.action_high], float)
+        return (
+            all(type(size) is int for size in [*sizes, self.state_dim, self.horizon])
+            and min(sizes) > 0
+            and type(self.absolute_actions) is bool
+            and limits.ndim == 2
+            and bool((limits[0] <= limits[1]).all())
+        )
+
     @property
     def action_dim(self) -> int:
         return len(self.action_low)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import nn
+from torch import Tensor, nn
 
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import read_json, write_json
@@ -16,6 +16,8 @@ from dreamavoid_gym.interface import Interface
 
 CHECKPOINT_FORMAT = 1
 MANIFEST = "checkpoint.json"
+LARGEST_UNSEEN_SIZE = 4096  # A model's configuration may exceed this only if its weights have an axis as long.
+_DAMAGE = (AssertionError, AttributeError, KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError)
 
 
 class Model(nn.Module):
@@ -48,16 +50,27 @@ def read_models(folder: Path, kinds: Iterable[type[Model]]) -> tuple[dict[str, A
     classes = {kind.__name__: kind for kind in kinds}
     models, part = {}, MANIFEST
     try:
-        interface = Interface(**manifest["interface"])
+        if not (interface := Interface(**manifest["interface"])).is_sound():
+            raise ValueError(f"impossible values in {interface}")
         for name, entry in manifest["models"].items():
             if entry["kind"] not in classes:
                 raise DreamAvoidError(f"{folder} holds a {entry['kind']}, where one of {list(classes)} is expected.")
             part = f"{name}.safetensors"
+            weights = load((folder / part).read_bytes())
+            _check_sizes(entry["config"], weights)
             # Building a network draws its first weights, which must not move the user's generator.
             with torch.random.fork_rng(devices=[]):
                 model = classes[entry["kind"]](interface, **entry["config"])
-            model.load_state_dict(load((folder / part).read_bytes()))
+            model.load_state_dict(weights)
             models[name] = model.eval().requires_grad_(False)
-    except (AttributeError, KeyError, OSError, RuntimeError, SafetensorError, TypeError) as error:
+    except _DAMAGE as error:
         raise DreamAvoidError(f"The checkpoint {folder} is damaged at {part}: {error!r}") from error
     return models, manifest
+
+
+def _check_sizes(config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
+    """Refuse before building, as one wrong digit could ask for all the memory."""
+    most = max([LARGEST_UNSEEN_SIZE, *(side for weight in weights.values() for side in weight.shape)])
+    for key, value in config.items():
+        if isinstance(value, int | float) and not (isinstance(value, int) and 0 <= value <= most):
+            raise ValueError(f"{MANIFEST} gives it a {key} of {value}")

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -38,6 +39,38 @@ def test_another_format_version_is_refused(copy):
 def test_a_truncated_file_is_named(copy, name):
     (copy / name).write_bytes((copy / name).read_bytes()[:200])
     with pytest.raises(DreamAvoidError, match=name):
+        Checkpoint.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("interface.cameras", "front"),
+        ("interface.action_high", None),
+        ("interface.action_low", [9.0] * 14),
+        ("interface.horizon", []),
+        ("interface.absolute_actions", "false"),
+        ("models.trigger.config.frames", 0),
+        ("models.trigger.config.stride", 1.5),
+        ("models.trigger.config.width", 50_000),
+        ("models.da-abl.config.value_layers", 10**12),
+        ("models.da-abl.config.value_width", 0),
+        ("trained_for", 3),
+        ("validation", None),
+    ],
+)
+def test_an_impossible_value_is_refused_before_anything_acts(copy, place, value):
+    manifest = json.loads((copy / "checkpoint.json").read_text())
+    *parents, key = place.split(".")
+    reduce(dict.get, parents, manifest)[key] = value
+    (copy / "checkpoint.json").write_text(json.dumps(manifest))
+    with pytest.raises(DreamAvoidError, match="is damaged at"):
+        Checkpoint.load(copy)
+
+
+def test_a_deeply_nested_manifest_is_refused(copy):
+    (copy / "checkpoint.json").write_text("[" * 100_000)
+    with pytest.raises(DreamAvoidError, match=r"Cannot read .*checkpoint\.json"):
         Checkpoint.load(copy)
 
 

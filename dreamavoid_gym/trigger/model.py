@@ -17,6 +17,8 @@ class TriggerModel(Model):
         self, interface: Interface, feature_size: int, stages: int, frames: int, stride: int, width: int = 256
     ) -> None:
         super().__init__(interface, feature_size=feature_size, stages=stages, frames=frames, stride=stride, width=width)
+        if not (frames >= 1 and stride >= 1):
+            raise ValueError(f"a trigger's frames and stride must be at least 1, not {frames} and {stride}")
         self.features = Standardiser(feature_size)
         self.state = Standardiser(interface.state_dim)
         self.head = mlp(feature_size + interface.state_dim, width, width, stages, dropout=0.1)
