@@ -27,6 +27,8 @@ class AttachedVectorEnv(_VectorWrapper):
         if policy.interface:
             policy.interface.check_action_shape(env.single_action_space.shape)
         self._policy, self._copies = policy, [copy.copy(policy) for _ in range(env.num_envs)]  # They share the models.
+        for index, one in enumerate(self._copies):
+            one.env_index = index
         self._reporters = [DecisionReporter(one) for one in self._copies]
         mode = env.metadata.get("autoreset_mode", "SameStep" if _OLD_GYMNASIUM else "NextStep")
         self._mode = getattr(mode, "value", mode)

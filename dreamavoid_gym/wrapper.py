@@ -56,6 +56,7 @@ class DreamAvoidWrapper:
     ) -> None:
         row = PRESETS[check_name("method", method, PRESETS)]
         self.method, self.on_hazard, self._share = method, on_hazard, row.share
+        self.env_index: int | None = None  # Set in the copies that a vector environment makes.
         self.checkpoint = Checkpoint.load(checkpoint) if isinstance(checkpoint, str | Path) else checkpoint
         self.interface = self.checkpoint.interface if self.checkpoint else None
         self.settings = (self.checkpoint.settings if self.checkpoint else Settings()).updated(**settings)
@@ -146,7 +147,7 @@ class DreamAvoidWrapper:
     @torch.no_grad()
     def _decide(self, raw: Any, prior: Prior | None = None) -> np.ndarray:
         started = time.perf_counter()
-        decision = self.decision = Decision(self.step)
+        decision = self.decision = Decision(self.step, env_index=self.env_index)
         situation = self._situation(raw)
         prior = prior or self.prior_for(raw)
         try:

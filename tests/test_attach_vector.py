@@ -77,9 +77,10 @@ def test_the_shipped_policy_runs_a_vector_of_plug_tasks_and_then_a_single_one(pl
 
 
 def test_a_hazard_that_stops_one_environment_costs_the_others_no_action():
-    stops = [None, RuntimeError("stop")]
+    stops, told = [None, RuntimeError("stop")], []
 
     def on_hazard(decision):
+        told.append(decision.env_index)
         if stops and (error := stops.pop(0)):
             raise error
 
@@ -94,3 +95,4 @@ def test_a_hazard_that_stops_one_environment_costs_the_others_no_action():
     with pytest.raises(RuntimeError, match="stop"):
         policy(batch)
     np.testing.assert_allclose(policy(batch), [[0, 0.1]] * 2)
+    assert told == [0, 1, 1]
