@@ -61,7 +61,8 @@ def test_the_builtin_benchmark_runs_as_a_module(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("cli.main", {"torch"}), ("wrapper", {"dreamavoid_gym.learning", "mujoco"})]
+    ("module", "unwanted"),
+    [("cli.main", {"torch", "tyro"}), ("cli.train", {"torch"}), ("wrapper", {"dreamavoid_gym.learning", "mujoco"})],
 )
 def test_imports_point_one_way(module, unwanted):
     code = f"import sys, dreamavoid_gym.{module}; print({unwanted!r} & set(sys.modules))"

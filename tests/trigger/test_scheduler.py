@@ -33,3 +33,13 @@ def test_the_approach_is_covered_without_using_up_the_window():
 def test_interventions_are_exactly_each_stages_first_crossing(scores):
     crossings = [[step for step, row in enumerate(scores) if row[stage] >= 0.5] for stage in range(3)]
     assert interventions(scores) == sorted({steps[0] for steps in crossings if steps})
+
+
+@given(st.lists(st.tuples(*[st.floats(0, 1)] * 2), max_size=20), st.integers(1, 6), st.floats(0, 1))
+def test_a_step_intervenes_only_within_a_window_or_on_the_approach_to_one(scores, window, early):
+    expected = set()
+    for stage in zip(*scores, strict=True):
+        fired = next((step for step, score in enumerate(stage) if score >= 0.5), len(stage))
+        expected |= {step for step in range(fired) if stage[step] >= early}
+        expected |= set(range(fired, min(fired + window, len(stage))))
+    assert interventions(scores, window, early) == sorted(expected)
