@@ -8,9 +8,9 @@ from importlib import import_module
 from importlib.metadata import version
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.transport import SERVERS
 
 BENCHMARKS = ("builtin", "libero", "simplerenv", "robotwin")
-SERVERS = ("ws://", "wss://", "tcp://")
 
 
 @dataclass(frozen=True)

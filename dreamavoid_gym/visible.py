@@ -10,7 +10,7 @@ from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.dreams.clip import FRAMES, WorldModel, frame_offsets
 from dreamavoid_gym.dreams.tiles import resized
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
-from dreamavoid_gym.evaluation.results import DECODER_FOLDER
+from dreamavoid_gym.evaluation.checkpoint_files import DECODER_FOLDER
 from dreamavoid_gym.evaluator.decoder import DecodedWorld, Decoder
 from dreamavoid_gym.evaluator.dreamers import Dreamer
 from dreamavoid_gym.evaluator.pixel_dreamers import Viewer
@@ -38,7 +38,12 @@ def dream(
         raise MismatchError(f"Chunks to dream must have the shape {shape}, not {chunks.shape}.")
     if not np.isfinite(chunks).all():
         raise DreamAvoidError("Chunks to dream must be finite.")
-    dreams = visible_world(checkpoint, method).dream(interface.clips(seen), seen.state[None], chunks)
+    try:
+        dreams = visible_world(checkpoint, method).dream(interface.clips(seen), seen.state[None], chunks)
+    except FloatingPointError:
+        raise DreamAvoidError(
+            f"The dream is not finite: check the state, the chunks and {checkpoint.folder}."
+        ) from None
     return {name: resized(one, *size) for (name, size), one in zip(interface.cameras.items(), dreams, strict=True)}
 
 
@@ -59,8 +64,14 @@ def visible_world(checkpoint: Checkpoint, method: str) -> WorldModel:
     evaluator = checkpoint.evaluators[PRESETS[method].selector]
     if isinstance(evaluator, Viewer):
         return evaluator.world
-    models, _ = read_models(checkpoint.folder / DECODER_FOLDER, [Decoder])
-    return DecodedWorld(evaluator, checkpoint.encoder, models["decoder"])
+    folder = checkpoint.folder / DECODER_FOLDER
+    decoder = read_models(folder, [Decoder])[0].get("decoder")
+    if not decoder or (decoder.interface, decoder.config["feature_size"]) != (
+        checkpoint.interface,
+        checkpoint.encoder.size,
+    ):
+        raise MismatchError(f"{folder} is not this checkpoint's decoder. Delete it, and run `dreamavoid decode`.")
+    return DecodedWorld(evaluator, checkpoint.encoder, decoder)
 
 
 def dream_through(checkpoint: Checkpoint, observation: Observation, actions: np.ndarray) -> dict[str, np.ndarray]:

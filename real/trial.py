@@ -12,8 +12,8 @@ from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.decision import Decision
 from dreamavoid_gym.errors import NonFiniteActionError
 from dreamavoid_gym.evaluation.episode import Moment
+from dreamavoid_gym.evaluation.outcome import summed_up
 from dreamavoid_gym.evaluation.results import EpisodeResult
-from dreamavoid_gym.evaluation.runner import summed_up
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.learning.recording import record
 from dreamavoid_gym.wrapper import logger

@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.process import Lost, WorkerProcess
-from dreamavoid_gym.evaluation.results import checkpoint_files
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 300  # For the cluster to find room for an actor, or for a node to show that it is still there.

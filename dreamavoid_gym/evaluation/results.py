@@ -13,7 +13,6 @@ from dreamavoid_gym.files import is_whole_json, read_json, write_json
 
 RESULTS_FORMAT = 1
 SETTINGS_FILE = "run.json"
-DECODER_FOLDER = "decoder"  # In a checkpoint. It changes no decision, so a run outlives its arrival.
 FINISHED_FILE = ".finished"  # The last command got every episode that it asked for.
 MENDING = "Delete its file and resume the run."
 
@@ -99,11 +98,6 @@ def saved_result(path: Path) -> EpisodeResult | None:
         if is_whole_json(path):
             raise
         return None
-
-
-def checkpoint_files(folder: Path) -> list[Path]:
-    files = [path for path in sorted(folder.rglob("*")) if path.suffix in (".json", ".safetensors")]
-    return [path for path in files if path.parent != folder / DECODER_FOLDER]
 
 
 def load_results(run: Path) -> Iterator[EpisodeResult]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest, policy_digest
 from dreamavoid_gym.evaluation.record import claim_folder, read_record, write_record
-from dreamavoid_gym.evaluation.results import SETTINGS_FILE, checkpoint_files
+from dreamavoid_gym.evaluation.results import SETTINGS_FILE
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.survey import Survey, claim_policy, survey
 from dreamavoid_gym.evaluation.workers import Workers
@@ -55,7 +56,9 @@ def claim_run(
     tasks = {f"task {setup.task.name}": entry for setup, entry in zip(setups, entries, strict=True)}
     claim_folder(path, {"seed": seed, "release": software["dreamavoid-gym"], **tasks}, depth=2)
     record = read_record(path)
-    if software not in record.setdefault("software", []):
+    if not isinstance(record.setdefault("software", []), list):
+        raise DreamAvoidError(f"{path} has software that no run writes. Delete that entry.")
+    if software not in record["software"]:
         if record["software"]:
             print(f"Note: {out} was begun with {record['software'][0]}, and goes on with {software}.", file=sys.stderr)
         write_record(path, record | {"software": [*record["software"], software]})

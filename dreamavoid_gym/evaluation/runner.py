@@ -1,32 +1,28 @@
 """The one runner: every method meets the same initial states and policy noise, and each episode is saved as it ends."""
 
 import sys
-import traceback
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from dreamavoid_gym.decision import Decision
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation import results
 from dreamavoid_gym.evaluation.actions import SEEDS_WITH_ACTIONS, save_actions
-from dreamavoid_gym.evaluation.episode import Moment, play
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.results import EpisodeResult
-from dreamavoid_gym.evaluation.run_record import claim_run, task_settings, wrapped
+from dreamavoid_gym.evaluation.run_record import claim_run, task_settings
 from dreamavoid_gym.evaluation.setup import Setup
-from dreamavoid_gym.evaluation.shortlists import Shortlists, save_shortlists, shortlist
+from dreamavoid_gym.evaluation.shortlists import Shortlists, save_shortlists
 from dreamavoid_gym.evaluation.survey import check_simulator, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer
 from dreamavoid_gym.methods import LEARNED_SELECTORS, preset
-from dreamavoid_gym.wrapper import DreamAvoidWrapper
 
 TROUBLE_LIMIT = 3  # Episodes of one method, among TROUBLE_SPAN seeds in a row, with a crash or a fallback.
 TROUBLE_SPAN = 10
@@ -60,50 +56,6 @@ def complete_run(
             if not errors:
                 (out / results.FINISHED_FILE).touch()
     return [results.result_path(out, setup.task.name, *job) for setup in setups for job in jobs]
-
-
-def run_episode(
-    setup: Setup,
-    method: str,
-    seed: int,
-    actions: list[np.ndarray] | None = None,
-    shortlists: Shortlists | None = None,
-    **options: Any,
-) -> EpisodeResult:
-    """Play one episode in this process, adding what it does to `actions` and what it weighs to `shortlists`."""
-    policy = wrapped(setup, method, **options)
-    labels = EpisodeResult(setup.task.name, method, seed, None, privileged=policy.oracle is not None)
-    decisions = []
-    try:
-        for moment in play(policy.attach(setup.env), policy, seed):
-            if actions is not None and moment.action is not None:
-                actions.append(np.array(moment.action))
-            if moment.info["dreamavoid"]["replanned"] and policy.decision:
-                decisions.append(policy.decision)
-                if shortlists is not None and policy.decision.intervened and policy.choice:
-                    shortlists[str(policy.decision.step)] = shortlist(policy.choice, policy.replan)
-    except DreamAvoidError:
-        raise
-    except Exception:  # Counted apart and retried on resume; never a failure of the policy.
-        setup.close()
-        return replace(labels, error=traceback.format_exc())
-    return summed_up(labels, policy, decisions, moment)
-
-
-def summed_up(
-    labels: EpisodeResult, policy: DreamAvoidWrapper, decisions: list[Decision], moment: Moment
-) -> EpisodeResult:
-    interventions = [decision for decision in decisions if decision.intervened]
-    return replace(
-        labels,
-        success=moment.success,
-        steps=moment.step,
-        interventions=len(interventions),
-        intervention_seconds=sum((decision.seconds for decision in interventions), 0.0),
-        fallbacks=sum(decision.fallback is not None for decision in decisions),
-        proposer=policy.proposer_name if interventions else None,
-        decisions=[decision.as_dict() for decision in decisions],
-    )
 
 
 def _run_job(simulator: dict[str, str], setup: Setup, job: Job) -> tuple[EpisodeResult, np.ndarray, Shortlists]:

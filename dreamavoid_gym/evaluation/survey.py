@@ -68,9 +68,12 @@ def policy_change(folder: Path, setups: Sequence[Setup], surveys: Sequence[Surve
             return f"it was {stored['spec']} and is now {spec}"
         if stored.get("files", found.files) != found.files:
             return f"the files of {setup.policy_spec} have changed"
-        old = stored.get("answers", {}).get(setup.task.name)
-        if old and found.answers and answers_differ(Answers(**old), found.answers):
-            return f"{setup.policy_spec} now acts differently in {setup.task.name}"
+        try:
+            old = stored.get("answers", {}).get(setup.task.name)
+            if old and found.answers and answers_differ(Answers(**old), found.answers):
+                return f"{setup.policy_spec} now acts differently in {setup.task.name}"
+        except (AttributeError, TypeError, ValueError) as error:
+            raise DreamAvoidError(f"{folder / POLICY_FILE} has answers that no run writes. Delete it.") from error
     return None
 
 

@@ -17,12 +17,12 @@ from dreamavoid_gym.evaluation.cluster import Cluster
 from dreamavoid_gym.evaluation.process import Lost, WorkerProcess
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.station import Station
+from dreamavoid_gym.transport import SERVERS
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _JOBS_PER_AUTOMATIC_WORKER = 10  # Starting a simulator takes a while.
-_SERVERS = ("ws://", "wss://", "tcp://")
 
 
 class Workers:
@@ -46,7 +46,7 @@ class Workers:
     ) -> Generator[tuple[Job, Result | Lost], None, None]:
         """Yield each job with `work(setup, job)` as it ends. Workers write nothing: they may have another disk."""
         # Sums round differently with other thread counts, so this must not follow the number of workers.
-        threads = 1 if setup.is_light or setup.policy_spec.startswith(_SERVERS) else torch.get_num_threads()
+        threads = 1 if setup.is_light or setup.policy_spec.startswith(SERVERS) else torch.get_num_threads()
         count = min(self._wanted(setup, len(jobs)), len(jobs))
         if max(count, self._count or 1) == 1 and not (self._started or self._ray or self._hang_seconds):
             yield from ((job, self._here.run(work, setup, job, threads)) for job in jobs)

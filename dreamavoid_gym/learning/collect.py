@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
 from dreamavoid_gym.evaluation.record import claim_folder
-from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.run_record import wrapped
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.survey import claim_policy, survey

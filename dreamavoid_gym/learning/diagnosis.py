@@ -11,8 +11,8 @@ import torch
 
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
-from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.survey import policy_change, survey
 from dreamavoid_gym.evaluation.workers import Workers, working
 from dreamavoid_gym.files import sole_writer

@@ -5,8 +5,8 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.record import read_record
-from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.files import is_whole_json, remove
 from dreamavoid_gym.learning.recipe import Recipe
 

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
 from dreamavoid_gym.evaluation.record import claim_folder, differences
-from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluation.survey import claim_policy, survey
 from dreamavoid_gym.evaluation.workers import Workers, working

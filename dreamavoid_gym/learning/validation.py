@@ -10,9 +10,10 @@ from scipy.stats import binom
 from tqdm import tqdm
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.evaluation.process import Lost
 from dreamavoid_gym.evaluation.record import read_record, write_record
-from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, TROUBLE_SPAN, run_episode
+from dreamavoid_gym.evaluation.runner import TROUBLE_LIMIT, TROUBLE_SPAN
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.workers import Workers
 from dreamavoid_gym.settings import Settings

@@ -10,10 +10,11 @@ import av
 import numpy as np
 
 from dreamavoid_gym.checkpoint import Checkpoint
+from dreamavoid_gym.data.limits import check_size
 from dreamavoid_gym.data.pictures import VIEW, tile
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import DECODER_FOLDER, checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
-from dreamavoid_gym.evaluation.results import DECODER_FOLDER, checkpoint_files
 from dreamavoid_gym.observation import Observation, as_rgb, to_numpy
 from dreamavoid_gym.pilot.cases import ACTIONS_SHOWN, Case
 from dreamavoid_gym.pilot.conditions import Condition
@@ -21,6 +22,8 @@ from dreamavoid_gym.policies.loading import search_working_folder
 from dreamavoid_gym.storage import MANIFEST
 from dreamavoid_gym.visible import dream_through, why_invisible
 from dreamavoid_gym.vlms.prompt import Clip, Part
+
+_MOST_CLIP_BYTES = 1_000_000_000
 
 Frames = np.ndarray | Mapping[str, np.ndarray]  # (frames, height, width, 3): one picture, or one for each camera.
 Dreamer = Callable[[Observation, np.ndarray], Frames]
@@ -105,6 +108,10 @@ def _read_clip(path: Path) -> np.ndarray:
         if path.suffix == ".npy":
             return np.load(path, mmap_mode="r")
         with av.open(str(path), format="mp4") as container:
-            return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+            frames: list[np.ndarray] = []
+            for frame in container.decode(video=0):
+                check_size("it", (len(frames) + 1, frame.height, frame.width, 3), _MOST_CLIP_BYTES)
+                frames.append(frame.to_ndarray(format="rgb24"))
+            return np.stack(frames)
     except (av.FFmpegError, EOFError, IndexError, OSError, ValueError) as error:
         raise DreamAvoidError(f"Cannot read the dream {path}: {error}") from error

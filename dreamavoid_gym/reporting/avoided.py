@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.evaluation.results import result_path, saved_result
-from dreamavoid_gym.evaluation.runner import run_episode
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.reporting.examples import Example

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import gymnasium as gym
@@ -77,6 +78,17 @@ def test_other_settings_in_the_same_folder_are_refused(toy, tmp_path):
     evaluate(toy, ["base"], range(1), tmp_path)
     with pytest.raises(DreamAvoidError, match=r"shaky_pilot.*broken_pilot"):
         evaluate([replace(toy[0], policy_spec="python:toys.broken_pilot")], ["base"], range(1), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("run.json", "software"), ("run.json", "format"), ("policy.json", "answers")]
+)
+def test_an_edited_record_is_named_and_the_results_stay(toy, tmp_path, name, key):
+    results = evaluate(toy, ["base"], range(1), tmp_path)
+    (tmp_path / name).write_text(json.dumps(json.loads((tmp_path / name).read_text()) | {key: 2}))
+    with pytest.raises(DreamAvoidError, match=f"{name} has {key}"):
+        evaluate(toy, ["base"], range(2), tmp_path)
+    assert list(load_results(tmp_path)) == results
 
 
 def test_cameras_draw_only_for_decisions_and_change_nothing(plug, small, checkpoint, roll, monkeypatch):

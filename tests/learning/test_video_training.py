@@ -15,8 +15,8 @@ from dreamavoid_gym import Checkpoint, DreamAvoidError, DreamAvoidWrapper, dream
 from dreamavoid_gym.cli.main import main
 from dreamavoid_gym.dreams import sizes
 from dreamavoid_gym.dreams.dreamdojo.server import DreamServer
+from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
-from dreamavoid_gym.evaluation.results import checkpoint_files
 from dreamavoid_gym.evaluation.setup import Task
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.offline.options import Recordings
@@ -88,6 +88,8 @@ def test_evaluators_learn_from_a_dreamdojo_server_and_need_it_to_act(tmp_path, l
         checkpoint = train(TASK, PILOT, tmp_path, replace(recipe, world_model=server.url))
         assert checkpoint == tmp_path / "dreamdojo/checkpoint"
         check_acts_on_its_dreams(checkpoint, landing, ["da-abl", "dreamavoid"])
+        with pytest.raises(DreamAvoidError, match="edit its address"):
+            train(TASK, PILOT, tmp_path, replace(recipe, world_model=f"{server.url}?timeout=9"))
     with pytest.raises(DreamAvoidError, match=r"DreamDojo server .* cannot be reached"):
         check_acts_on_its_dreams(checkpoint, landing)
 

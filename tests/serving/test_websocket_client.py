@@ -9,7 +9,7 @@ import toys
 from websockets.server import ServerProtocol
 
 from dreamavoid_gym import CallablePolicy, DreamAvoidError, DreamAvoidWrapper, load_policy
-from dreamavoid_gym.evaluation.runner import run_episode
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.serving.server import PolicyServer
 from dreamavoid_gym.transport.wire import pack

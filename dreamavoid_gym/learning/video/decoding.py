@@ -14,8 +14,8 @@ from tqdm import tqdm
 from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 from dreamavoid_gym.errors import DreamAvoidError, MismatchError
+from dreamavoid_gym.evaluation.checkpoint_files import DECODER_FOLDER
 from dreamavoid_gym.evaluation.record import read_record
-from dreamavoid_gym.evaluation.results import DECODER_FOLDER
 from dreamavoid_gym.evaluator.decoder import Decoder
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.files import sole_writer, whole

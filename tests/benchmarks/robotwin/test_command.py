@@ -14,7 +14,7 @@ from benchmarks.robotwin.checkout import CAMERAS, ROBOT, SETTING, STEP_LIMITS
 from benchmarks.robotwin.tasks import parse_tasks
 from dreamavoid_gym.cli.main import main, run_command
 from dreamavoid_gym.errors import DreamAvoidError
-from dreamavoid_gym.evaluation.runner import run_episode
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.transport.wire import pack, unpack
 
 

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.simplerenv import ENV_ID
 from benchmarks.simplerenv.robots import INSTRUCTION_KEY
 from dreamavoid_gym import DreamAvoidError
-from dreamavoid_gym.evaluation.runner import run_episode
+from dreamavoid_gym.evaluation.outcome import run_episode
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.policies.callable import CallablePolicy
 from dreamavoid_gym.seeds import is_test_seed
