@@ -16,7 +16,10 @@ SEEDS, TIMED = range(30), 20
 
 @torch.no_grad()
 def measure() -> dict[str, float]:
-    """`ratio` is for all 13 frames of eight candidates, from pixels to pixels. `sampling_ratio` omits the codec."""
+    """`ratio` is for all 13 frames of eight candidates, from pixels to pixels. `sampling_ratio` omits the codec.
+
+    `ratio_for_80` is for ten times as many candidates.
+    """
     torch.set_num_threads(1)
     env_id = BUILTIN_TASKS["charger"]
     checkpoint = Checkpoint.load(shipped_checkpoint(env_id, "video"))
@@ -25,9 +28,9 @@ def measure() -> dict[str, float]:
     student = checkpoint.evaluators["dreamavoid"].world
     worlds = {"teacher": SimpleNamespace(dream=partial(student.dream, teacher=True)), "student": student}
 
-    def dream(name: str, case: Branching) -> None:
+    def dream(name: str, case: Branching, copies: int = 1) -> None:
         seen = case.observation
-        worlds[name].dream(checkpoint.interface.clips(seen), seen.state[None], case.chunks)
+        worlds[name].dream(checkpoint.interface.clips(seen), seen.state[None], case.chunks.repeat(copies, axis=0))
 
     def sample(name: str, case: Branching) -> None:
         state, chunks = torch.tensor(case.observation.state[None]), torch.tensor(case.chunks).float()
@@ -35,8 +38,10 @@ def measure() -> dict[str, float]:
 
     sides = (partial(work, name) for work in (dream, sample) for name in worlds)
     slow, quick, slow_sampling, quick_sampling = median_ms(cases[:TIMED], *sides)
+    slow_for_80, quick_for_80 = median_ms(cases[:3], *(partial(dream, name, copies=10) for name in worlds))
     figures = {
         "ratio": slow / quick,
+        "ratio_for_80": slow_for_80 / quick_for_80,
         "sampling_ratio": slow_sampling / quick_sampling,
         "teacher_ms": slow,
         "student_ms": quick,

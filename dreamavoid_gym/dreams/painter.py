@@ -18,8 +18,10 @@ def to_unit(pixels: Tensor) -> Tensor:
 
 
 def to_bytes(pixels: Tensor) -> np.ndarray:
-    """It overwrites `pixels`."""
-    return pixels.mul_(127.5).add_(128).clamp_(0, 255).cpu().numpy().astype(np.uint8)
+    """It overwrites `pixels`. A NaN raises FloatingPointError: as a byte it would pass for a picture."""
+    torch.add(pixels.new_tensor(128), pixels, alpha=127.5, out=pixels)
+    with np.errstate(invalid="raise"):
+        return pixels.clamp_(0, 255).cpu().numpy().astype(np.uint8)
 
 
 class _Pointwise(nn.Linear):
@@ -46,9 +48,8 @@ class Painter(nn.Module):
             )
             for _ in range(cameras)
         )
-        knots = torch.eye(_KNOTS**2).reshape(1, -1, _KNOTS, _KNOTS)
-        stretched = interpolate(knots, _SIDE, mode="bilinear", align_corners=True)
-        self.register_buffer("stretch", 4 * stretched[0].flatten(1).T.contiguous(), persistent=False)
+        stretched = interpolate(torch.eye(_KNOTS)[None], _SIDE, mode="linear", align_corners=True)
+        self.register_buffer("stretch", 2 * stretched[0].T.contiguous(), persistent=False)
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map (batch, cameras, code_size) to (batch, cameras, 64, 64, 3), from −1 to 1."""
@@ -59,7 +60,7 @@ class Painter(nn.Module):
 
     @torch.no_grad()
     def draw(self, codes: Tensor) -> np.ndarray:
-        """Return the same as uint8, in half the time: no more than a few pictures are ever held as floats."""
+        """Return the same as uint8, more quickly: no more than a few pictures are ever held as floats."""
         views = np.empty((len(self.maps), len(codes), _SIDE, _PATCH, _SIDE), _PATCH_ROW)
         for camera, to_map in enumerate(self.maps):
             knots = to_map(codes[:, camera])
@@ -70,8 +71,9 @@ class Painter(nn.Module):
 
     def _paint(self, camera: int, knots: Tensor) -> Tensor:
         """Return (batch, patches down, patches across, a patch's rows, a row's colours)."""
-        stretch = self.stretch.expand(len(knots), -1, -1)
-        stretched = torch.baddbmm(self.backdrops[camera], stretch, knots.unflatten(1, (-1, _CHANNELS)))
+        widened = self.stretch @ knots.view(-1, _KNOTS, _CHANNELS)
+        stretched = (self.stretch @ widened.view(len(knots), _KNOTS, -1)).view(len(knots), -1, _CHANNELS)
+        stretched += self.backdrops[camera]
         # As many small images, because torch picks a slower convolution for fewer than 16.
-        patches = self.patches[camera](stretched.view(-1, 1, _SIDE, _CHANNELS))
+        patches = self.patches[camera](stretched.view(-1, 1, 4 * _SIDE, _CHANNELS))
         return patches.reshape(-1, _SIDE, _SIDE, _PATCH, 3 * _PATCH)

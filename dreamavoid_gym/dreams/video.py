@@ -14,7 +14,7 @@ from dreamavoid_gym.dreams.sampling import roll_out, student_stops, trajectory
 from dreamavoid_gym.dreams.sizes import VideoSize
 from dreamavoid_gym.dreams.transformer import Scene, VideoTransformer
 from dreamavoid_gym.interface import Interface
-from dreamavoid_gym.networks import Standardiser
+from dreamavoid_gym.networks import VIEW_SIZE, Standardiser
 from dreamavoid_gym.observation import stack_views
 from dreamavoid_gym.storage import Model
 
@@ -25,6 +25,11 @@ class VideoWorld(Model):
     def __init__(self, interface: Interface, **size: Any) -> None:
         super().__init__(interface, **size)
         self.size, cameras = VideoSize(**size), len(interface.cameras)
+        # The weights' shapes vouch for the other sizes.
+        if not (isinstance(self.size.student_steps, int) and 1 <= self.size.student_steps <= 4):
+            raise ValueError(f"student_steps must be 1 to 4, not {self.size.student_steps}")
+        if not (self.size.patch or self.size.view_size == VIEW_SIZE):
+            raise ValueError(f"without patches, view_size must be {VIEW_SIZE}, not {self.size.view_size}")
         self.codec = (
             PatchCodec(cameras, self.size.view_size, self.size.patch) if self.size.patch else SceneCodec(cameras)
         )

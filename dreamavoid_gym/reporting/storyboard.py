@@ -38,7 +38,8 @@ def storyboards(setup: Setup, job: tuple[Take, Shortlists]) -> dict[int, bytes]:
     seen = _replay(setup, (result, actions), wanted)
     for decision in decisions:
         step, chunks = decision["step"], shortlists[str(decision["step"])]
-        dreams = world.dream(interface.clips(seen[step]), seen[step].state[None], np.nan_to_num(chunks), COLUMNS)
+        chunks = np.where(np.isfinite(chunks), chunks, 0)  # Such a candidate has no score, and gets no row.
+        dreams = world.dream(interface.clips(seen[step]), seen[step].state[None], chunks, COLUMNS)
         lived = [interface.clips(seen[min(step + offset, result.steps)]) for offset in offsets]
         real = (
             "What happened",

@@ -1,10 +1,13 @@
 import json
-from dataclasses import replace
+import socket
+import threading
+from dataclasses import asdict, replace
 
 import dojo
 import numpy as np
 import pytest
 import recorded
+from websockets.sync.client import connect
 
 from dreamavoid_gym import DreamAvoidError
 from dreamavoid_gym.data.dataset import open_dataset
@@ -46,7 +49,7 @@ def test_each_camera_gets_its_own_frames_for_every_candidate(server):
 def test_a_server_for_another_robot_or_a_bad_address_is_refused(server):
     with pytest.raises(DreamAvoidError, match=r"post-trained for .*2, 2\), not .*2, 1\)"):
         _ = DreamDojoWorld(replace(INTERFACE, replan=12), server.url).layout
-    for url in ("dreamdojo://127.0.0.1", f"{server.url}?timeout=soon"):
+    for url in ("dreamdojo://127.0.0.1", f"{server.url}?timeout=soon", f"{server.url}?timout=9"):
         with pytest.raises(DreamAvoidError, match="HOST:PORT"):
             _ = DreamDojoWorld(INTERFACE, url).layout
 
@@ -55,6 +58,7 @@ def test_a_server_for_another_robot_or_a_bad_address_is_refused(server):
     ("change", "message"),
     [
         ({"actions": np.full((1, 12, 384), np.nan)}, "finite floats"),
+        ({"actions": np.full((1, 12, 384), 1e300)}, "finite floats"),
         ({"pictures": None}, "pictures"),
         ({"frames": np.array([13])}, "0 to 12"),
         ({"frames": np.zeros(65, int)}, "1 to 64"),
@@ -70,6 +74,48 @@ def test_a_bad_request_is_answered_and_the_server_goes_on(server, change, messag
     with pytest.raises(DreamAvoidError, match=f"(?s)DreamDojo server.*{message}"):
         world._link.ask(pack(good | change))
     assert world.dream(IMAGES, STATES, np.zeros((1, 24, 2)), [0])[0].shape == (1, 1, 8, 8, 3)
+
+
+def test_noise_is_answered_and_a_huge_message_ends_only_its_own_connection(server):
+    with connect(server.url.replace("dreamdojo", "ws"), proxy=None) as line:
+        line.recv(5)
+        for noise in (b"\xc1", "text", pack([1])):
+            line.send(noise)
+            assert isinstance(line.recv(5), str)
+    world = DreamDojoWorld(INTERFACE, server.url)
+    with pytest.raises(DreamAvoidError, match="closed the connection"):
+        world._link.ask(bytes(65 * 2**20))
+    assert len(world.dream(IMAGES, STATES, np.zeros((1, 24, 2)), [0])) == 2
+
+
+def test_a_client_that_gave_up_frees_the_model_for_the_next():
+    calls, go = [], threading.Event()
+
+    def stall(picture, actions):
+        calls.append(go.wait(30))
+        return dojo.brighten(picture, actions)
+
+    with DreamServer(lambda: stall, LAYOUT, port=0) as server:
+        with pytest.raises(DreamAvoidError, match="no reply in 1 s"):
+            DreamDojoWorld(INTERFACE, f"{server.url}?timeout=1").dream(IMAGES, STATES, np.zeros((30, 24, 2)), [0])
+        go.set()
+        DreamDojoWorld(INTERFACE, server.url).dream(IMAGES, STATES, np.zeros((30, 24, 2)), [0])
+    assert 30 < len(calls) < 45
+
+
+def test_a_model_that_cannot_load_frees_its_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with pytest.raises(ZeroDivisionError) as held:
+        DreamServer(lambda: 1 / 0, LAYOUT, port=port)
+    with DreamServer(lambda: dojo.brighten, LAYOUT, port=port) as server:
+        assert held and server.url.endswith(f":{port}")
+
+
+@pytest.mark.parametrize("change", [{"cameras": 5}, {"cameras": ["a", "a"]}, {"stride": "2"}, {"state_range": [[0]]}])
+def test_a_damaged_layout_is_refused(change):
+    with pytest.raises(DreamAvoidError, match="its origin"):
+        Layout.of(asdict(LAYOUT) | change, "its origin")
 
 
 def test_a_server_with_a_token_wants_it(monkeypatch):

@@ -81,6 +81,12 @@ def test_candidates_share_one_batch_and_one_noise(world):
     assert np.abs(alone[1][0, 0].astype(int) - together[1][2, 12]).max() <= 1
 
 
+def test_drawing_in_batches_gives_the_pictures_that_training_sees(world):
+    latents = torch.randn(19, 1, 48)
+    exact = (127.5 * world.codec.decode(latents) + 127.5).clamp(0, 255).numpy()
+    assert np.abs(world.codec.draw(latents) - exact).max() < 0.51
+
+
 def test_the_teacher_takes_35_steps_to_what_it_predicts(world):
     guesses = []
     with world.teacher.register_forward_hook(lambda _, __, output: guesses.append(output[:, 1:])):

@@ -70,6 +70,8 @@ def _check(dataset: Dataset, out: Path, replan: int, order: list[str]) -> None:
         raise DreamAvoidError(
             f"DreamDojo needs a camera and at most {SLOT_SIZE} numbers an action, not {order} and {dataset.action_dim}."
         )
+    if len(set(order)) < len(order):
+        raise DreamAvoidError(f"--cameras must name each camera once, not {','.join(order)}.")
     if _EMBODIMENT not in str(out).lower() or any(word in str(out).lower() for word in _OTHER_ROBOTS):
         raise DreamAvoidError(
             f"DreamDojo picks the actions' slot by the dataset's path, and for {out} would drop or misplace them. "

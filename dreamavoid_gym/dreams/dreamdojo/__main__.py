@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import tyro
-
+from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.dreams.dreamdojo.layout import Layout
 from dreamavoid_gym.dreams.dreamdojo.models import load_student, load_teacher
 from dreamavoid_gym.dreams.dreamdojo.server import DreamServer
-from dreamavoid_gym.errors import DreamAvoidError
 
 
 @dataclass(kw_only=True)
@@ -42,10 +40,4 @@ class ServeDreams:
 
 
 if __name__ == "__main__":
-    try:
-        tyro.cli(ServeDreams, prog="python -m dreamavoid_gym.dreams.dreamdojo").run()
-    except DreamAvoidError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None
+    run_command(ServeDreams, prog="python -m dreamavoid_gym.dreams.dreamdojo")

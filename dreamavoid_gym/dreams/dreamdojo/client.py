@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
@@ -61,8 +61,9 @@ class DreamDojoWorld(Model):
         url = self.config["url"]
         try:
             parts = urlsplit(url)
-            timeout = float(parse_qs(parts.query).get("timeout", [str(_REPLY_SECONDS)])[-1])
-            if not (parts.hostname and parts.port):
+            options = dict(parse_qsl(parts.query, keep_blank_values=True))
+            timeout = float(options.pop("timeout", _REPLY_SECONDS))
+            if options or not (parts.hostname and parts.port):
                 raise ValueError
         except ValueError:
             raise DreamAvoidError(f"Write dreamdojo://HOST:PORT, with ?timeout=SECONDS if needed, not {url}.") from None

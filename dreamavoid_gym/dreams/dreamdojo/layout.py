@@ -44,6 +44,11 @@ class Layout:
             raise DreamAvoidError(f"{origin} gives no DreamDojo layout: {error}") from None
         if ranges.shape != (2, 2, SLOT_SIZE) or not np.isfinite(ranges).all():
             raise DreamAvoidError(f"{origin} must give each range as two lists of {SLOT_SIZE} finite numbers.")
+        names = layout.cameras if isinstance(layout.cameras, list) else []
+        if not (names and all(isinstance(name, str) for name in names) and len(set(names)) == len(names)):
+            raise DreamAvoidError(f"{origin} must name each camera once, not {layout.cameras!r:.200}.")
+        if not all(type(count) is int and count > 0 for count in (layout.action_dim, layout.stride)):
+            raise DreamAvoidError(f"{origin} must give action_dim and stride as whole numbers from 1.")
         return layout
 
     def actions(self, before: np.ndarray, chunks: np.ndarray, states: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
 from websockets.sync.server import ServerConnection, serve
 
 from dreamavoid_gym.dreams.clip import FRAMES
@@ -46,7 +47,11 @@ class DreamServer:
         self.url = f"dreamdojo://{f'[{address}]' if ':' in address else address}:{self._server.socket.getsockname()[1]}"
         # A link compares "policy" when it reconnects, and so refuses a server that came back with another layout.
         self._greeting, self._turn = pack({OURS: {"policy": {"dreamdojo": asdict(layout)}}}), threading.Lock()
-        self._generate = load()
+        try:
+            self._generate = load()
+        except BaseException:
+            self._server.socket.close()
+            raise
         self.thread = threading.Thread(target=self._server.serve_forever, daemon=True)
 
     def __enter__(self) -> "DreamServer":
@@ -61,14 +66,18 @@ class DreamServer:
         with contextlib.suppress(ConnectionClosed):
             connection.send(self._greeting)
             for message in connection:
-                connection.send(self._reply(message))
+                connection.send(self._reply(connection, message))
 
-    def _reply(self, message: bytes | str) -> bytes | str:
+    def _reply(self, connection: ServerConnection, message: bytes | str) -> bytes | str:
         """Return the packed frames, or an error as text."""
         try:
             pictures, actions, frames = _checked(unpack(message) if isinstance(message, bytes) else None)
-            with self._turn:
-                dreams = [self._generate(*one)[frames] for one in zip(pictures, actions, strict=True)]
+            dreams = []
+            for one in zip(pictures, actions, strict=True):
+                with self._turn:
+                    if connection.protocol.state is not State.OPEN:  # A batch can hold the GPU for many minutes.
+                        raise DreamAvoidError("The client has gone.")
+                    dreams.append(self._generate(*one)[frames])
             return pack({"frames": np.stack(dreams)})
         except DreamAvoidError as error:
             return str(error)
@@ -80,9 +89,8 @@ class DreamServer:
 def _checked(request: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     parts = [request.get(key) if isinstance(request, dict) else None for key in ("pictures", "actions", "frames")]
     pictures, actions, frames = (part if isinstance(part, np.ndarray) else np.empty(()) for part in parts)
-    if not (
-        actions.shape[1:] == (FRAMES - 1, ACTION_SIZE) and actions.dtype.kind == "f" and np.isfinite(actions).all()
-    ):
+    finite = actions.dtype.kind == "f" and (np.abs(actions) <= np.finfo(np.float32).max).all()
+    if not (finite and actions.shape[1:] == (FRAMES - 1, ACTION_SIZE)):
         raise DreamAvoidError(f'A request needs "actions": finite floats, (candidates, {FRAMES - 1}, {ACTION_SIZE}).')
     if pictures.dtype != np.uint8 or pictures.shape not in [(count, HEIGHT, WIDTH, 3) for count in (1, len(actions))]:
         raise DreamAvoidError(f'A request needs "pictures": uint8, (candidates or 1, {HEIGHT}, {WIDTH}, 3).')

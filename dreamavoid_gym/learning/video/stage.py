@@ -26,6 +26,7 @@ from dreamavoid_gym.learning.video.worlds import train_worlds
 from dreamavoid_gym.learning.workshop import Workshop
 from dreamavoid_gym.policies.loading import POLICY_FOLDER, load_small
 from dreamavoid_gym.settings import Settings
+from dreamavoid_gym.storage import MANIFEST
 
 REDRAW_CANDIDATES = 16  # Each costs a video.
 
@@ -40,6 +41,13 @@ def claim_video_home(out: Path, recipe: Recipe) -> None:
         raise DreamAvoidError(
             f"{out} already has {home.name}, which training writes. Move it, or choose another --out."
         )
+    if (manifest := home / "checkpoint" / MANIFEST).exists() and recipe.world_model != "video":
+        stored = Checkpoint.load(manifest.parent).evaluators["dreamavoid"].world.config["url"]
+        if stored != recipe.world_model:
+            raise DreamAvoidError(
+                f"{manifest} is finished, and dreams at {stored}. If that model has moved, edit its address there. "
+                f"For another model, move {home} away."
+            )
     claim_folder(home / "dreaming.json", {name: getattr(recipe, name) for name in ("video_episodes", *names)})
 
 
