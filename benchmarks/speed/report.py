@@ -25,7 +25,7 @@ PARSE_TRIALS = "import csv, sys\nfor row in csv.DictReader(open(sys.argv[1])): p
 
 def measure() -> dict[str, float]:
     """`ratio` is the command's time on a folder of 100,000 episodes, the page included, over that of parsing them."""
-    figures = {}
+    figures: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         run, trials, out = (Path(scratch, name) for name in ("run", "trials.csv", "out"))
         _write_trials(trials, 8)
@@ -40,7 +40,7 @@ def measure() -> dict[str, float]:
 
 def resume() -> dict[str, float]:
     """`eval` on a run that is finished already. It loads the simulator and the models, checks all, and reports."""
-    figures = {}
+    figures: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch)
         for episodes in _growing(run):

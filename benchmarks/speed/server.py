@@ -34,7 +34,7 @@ def measure() -> dict[str, float]:
         "ws": [DREAMAVOID, "serve", "--policy=small", "--method=base", "--port=0", f"--checkpoint={checkpoint}"],
         "tcp": ["from benchmarks.speed.groot_stand_in import serve; serve()"],
     }
-    figures = {}
+    figures: dict[str, float] = {}
     for protocol, program in servers.items():
         with _serving(program) as url:
             clients = [DreamAvoidWrapper(url, method="base") for _ in range(CLIENTS)]

@@ -52,7 +52,7 @@ class Provenance:
 def _facts(entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for key, value in entry.items():
         if key == "simulator" and isinstance(value, dict):
-            yield from ((_LABELS.get(name, name), _words(inner)) for name, inner in value.items())
+            yield from ((_LABELS.get(name) or name, _words(inner)) for name, inner in value.items())
         elif value not in (None, {}) and not (key.startswith("checkpoint of ") and value == entry.get("checkpoint")):
             yield _LABELS.get(key, key), _words(value)
 
