@@ -22,6 +22,7 @@ def service(pauses):
 @pytest.fixture
 def gemini(service, monkeypatch):
     """The real SDK, pointed at the loopback service."""
+    pytest.importorskip("google.genai", reason="it needs Python 3.11")
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", service.url)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
