@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from dreamavoid_gym.cli.main import run_command
+import tyro
+
 from dreamavoid_gym.dreams.dreamdojo.layout import Layout
 from dreamavoid_gym.dreams.dreamdojo.models import load_student, load_teacher
 from dreamavoid_gym.dreams.dreamdojo.server import DreamServer
+from dreamavoid_gym.errors import DreamAvoidError
 
 
 @dataclass(kw_only=True)
@@ -40,4 +42,10 @@ class ServeDreams:
 
 
 if __name__ == "__main__":
-    run_command(ServeDreams, prog="python -m dreamavoid_gym.dreams.dreamdojo")
+    try:
+        tyro.cli(ServeDreams, prog="python -m dreamavoid_gym.dreams.dreamdojo").run()
+    except DreamAvoidError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
