@@ -52,9 +52,8 @@ def why_invisible(checkpoint: Checkpoint, method: str) -> str | None:
     if not isinstance(evaluator, Viewer | Dreamer | SurvivalEvaluator):
         return f"{method} has no dream to show in {checkpoint.folder}."
     if not (isinstance(evaluator, Viewer) or (checkpoint.folder / DECODER_FOLDER).is_dir()):
-        return (
-            f"Latent dreams need a decoder. Run `dreamavoid decode {quote(str(checkpoint.folder))}`, then this again."
-        )
+        command = f"dreamavoid decode {quote(str(checkpoint.folder))}"
+        return f"Latent dreams need a decoder. Run `{command}`, then repeat your command."
     return None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.evaluation.checkpoint_files import DECODER_FOLDER
 from dreamavoid_gym.evaluation.results import load_result, load_results
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.methods import PRESETS
@@ -75,6 +76,8 @@ class Report:
 
         examples = [example for example, _ in self._examples if example.reference or example.result.interventions]
         episodes = str(sum(method["trials"] for method in self.summary["methods"].values()))
+        folders = filter(None, (setup.checkpoint_folder for setup in setups))
+        episodes += " decoded" * sum((folder / DECODER_FOLDER).is_dir() for folder in folders)  # More to show.
         stamp = self._source / "videos" / ".episodes"
         if not examples or (stamp.exists() and stamp.read_bytes() == episodes.encode()):
             return False

@@ -1,4 +1,5 @@
 import io
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -24,10 +25,11 @@ def approach(plug):
     return moments[0].observation, np.array([moment.action for moment in moments[1:]]), frames.astype(int)
 
 
-def test_shipped_dreams_follow_the_actions(plug_id, approach):
+@pytest.mark.parametrize("world_model", ["latent", "video"])
+def test_shipped_dreams_follow_the_actions(plug_id, approach, world_model):
     seen, actions, frames = approach
     chunks = np.stack([actions[:24], actions[:1].repeat(24, axis=0)])
-    moved, still = dream(shipped_checkpoint(plug_id, "video"), seen, chunks)["right_wrist"][:, 12]
+    moved, still = dream(shipped_checkpoint(plug_id, world_model), seen, chunks)["right_wrist"][:, 12]
     moving = np.abs(frames[6] - frames[0]).max(axis=2) > 16
     error, wrong, repeated = (np.abs(guess - frames[6])[moving].mean() for guess in (moved, still, frames[0]))
     assert error < repeated / 2
@@ -56,14 +58,19 @@ def test_what_cannot_be_dreamed_is_refused(checkpoint, plug, chunks, method, mes
         dream(checkpoint, plug.reset(seed=0)[0], chunks, method)
 
 
-def test_the_report_shows_each_interventions_dreams(plug_id, tmp_path):
-    with closing(Setup(Task("plug", plug_id), "small", shipped_checkpoint(plug_id, "video"))) as setup:
-        [result] = evaluate([setup], ["da-abl"], range(1), tmp_path)
-        page = report_run(tmp_path, [setup], 1).read_text()
+def test_the_report_asks_for_a_decoder_and_then_shows_each_interventions_dreams(plug_id, tmp_path):
+    folder, run = shutil.copytree(shipped_checkpoint(plug_id), tmp_path / "checkpoint"), tmp_path / "run"
+    decoder = (folder / "decoder").rename(folder.with_name("decoder"))
+    with closing(Setup(Task("plug", plug_id), "small", folder)) as setup:
+        [result] = evaluate([setup], ["da-abl"], range(1), run)
+        assert f"dreamavoid decode {folder}" in report_run(run, [setup], 1).read_text()
+        decoder.rename(folder / "decoder")
+        assert evaluate([setup], ["da-abl"], range(1), run) == [result]
+        page = report_run(run, [setup], 1).read_text()
     chosen = {each["step"]: each["chosen"] for each in result.decisions if each["intervened"]}
     assert page.count("data:image/jpeg") == len(chosen) > 0
     for step, index in chosen.items():
         assert f"dreamed at step {step}<" in page
-        board = Image.open(io.BytesIO((tmp_path / f"dreams/plug/da-abl-0/{step}.jpg").read_bytes()))
+        board = Image.open(io.BytesIO((run / f"dreams/plug/da-abl-0/{step}.jpg").read_bytes()))
         rows = np.asarray(board)[68::86, 3].astype(int)  # A pixel in each row's margin.
         assert (len(rows), rows.sum(axis=1).argmin()) == (9, index)
