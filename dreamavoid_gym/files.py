@@ -77,7 +77,7 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
         raise DreamAvoidError(f"Cannot read {path}: {error}") from error
     found = content.pop("format", None) if isinstance(content, dict) else None
     if found != version:
-        raise MismatchError(f"{path} has format version {found}, but this release reads version {version}.")
+        raise MismatchError(f"{path} has format version {found!r:.40}, but this release reads version {version}.")
     return content
 
 

@@ -29,6 +29,7 @@ MEASURES = {
     "control-loop": "control_loop:measure",
     "trainers": "trainers:measure",
     "dataset": "dataset:measure",
+    "readers": "readers:measure",
     "server": "server:measure",
     "report": "report:measure",
     "resume": "report:resume",

@@ -30,7 +30,6 @@ class Export(DatasetFlags):
         self.check_outside(self.out)
         require_pyarrow()
         from dreamavoid_gym.data.export import export_lerobot
-        from dreamavoid_gym.data.export.dreamdojo import export_dreamdojo
 
         dataset = open_dataset(*self.datasets, **self.hints)
         if self.dreamdojo is None:
@@ -38,5 +37,7 @@ class Export(DatasetFlags):
         elif self.lossless:
             raise DreamAvoidError("DreamDojo reads only videos, so --dreamdojo takes no --lossless.")
         else:
+            from dreamavoid_gym.data.export.dreamdojo import export_dreamdojo  # It loads torch.
+
             out = export_dreamdojo(dataset, self.out, self.dreamdojo, self.hints["cameras"])
         print(f"{len(dataset)} episodes in {out}")

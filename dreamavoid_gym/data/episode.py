@@ -81,7 +81,7 @@ class Episode:
                 return cls(**_gathered(cls, stored, "", images), siblings=siblings)
         except MismatchError:
             raise
-        except (BadZipFile, EOFError, KeyError, OSError, ValueError, zlib.error) as error:
+        except (BadZipFile, EOFError, KeyError, MemoryError, OSError, TypeError, ValueError, zlib.error) as error:
             raise DreamAvoidError(f"Cannot read the episode {path} ({error}). Delete it to record it again.") from error
 
     def contact_steps(self) -> np.ndarray:

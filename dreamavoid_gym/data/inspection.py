@@ -1,7 +1,8 @@
 """What a dataset holds and all that is wrong with it, found by reading it to the end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ from tqdm import tqdm
 
 from dreamavoid_gym.data.dataset import Recording, misfits, most_usual
 from dreamavoid_gym.data.readers.discovery import find_recordings
-from dreamavoid_gym.data.readers.findings import Hints
+from dreamavoid_gym.data.readers.findings import Findings, Hints
+from dreamavoid_gym.data.twins import describe_copies, find_copies, fingerprint
+from dreamavoid_gym.reporting.cells import plain
 
 _INSTRUCTIONS_SHOWN = 5
 
@@ -18,23 +21,12 @@ _INSTRUCTIONS_SHOWN = 5
 def inspect_dataset(sources: Sequence[str | Path], hints: Hints, images: bool = True) -> dict[str, Any]:
     """Return the summary. Its counts cover the episodes whose headers can be read."""
     found = find_recordings(sources, hints)
-    recordings, frames_with_images, frozen = found.recordings, 0, defaultdict(list)
+    recordings = found.recordings
     usual = most_usual(recordings) if recordings else None
     found.problems += misfits(recordings) if recordings else []
     if usual and not usual.cameras:
         found.note("These episodes have no camera, and training needs one.")
-    for recording in tqdm(recordings, "inspecting", unit="episode", leave=False):
-        for read in (recording.states, recording.actions, recording.episode):
-            with found.attempt(recording.where):
-                read()
-        with found.attempt(recording.where):
-            frames_with_images += len(recording.frame_steps)
-        for camera in recording.cameras if images else ():
-            with found.attempt(recording.where):
-                if _is_frozen(recording, camera):
-                    frozen[camera].append(recording.where)
-    for camera, places in frozen.items():
-        found.note(f"Camera {camera!r} shows one unchanging image in {len(places)} episodes, such as {places[0]}.")
+    frames_with_images = _read_through(found, images)
     lengths, outcomes = [each.length for each in recordings], Counter(each.success for each in recordings)
     return {
         "episodes": len(recordings),
@@ -51,7 +43,7 @@ def inspect_dataset(sources: Sequence[str | Path], hints: Hints, images: bool = 
         "instructions": dict(Counter(each.instruction for each in recordings if each.instruction).most_common()),
         "images_checked": images,
         "notes": list(found.notes),
-        "problems": list(dict.fromkeys(found.problems)),
+        "problems": list(dict.fromkeys(map(plain, found.problems))),
     }
 
 
@@ -73,7 +65,40 @@ def format_inspection(summary: dict[str, Any]) -> str:
     lines = [f"{key:14}{'-' if value == '' else value}" for key, value in rows.items() if summary["episodes"]]
     lines += [f"Note: {note}" for note in summary["notes"]] + [f"Problem: {text}" for text in summary["problems"]]
     unchecked = "" if summary["images_checked"] else " The images were not checked."
-    return "\n".join([*lines, f"Problems: {len(summary['problems']) or 'none'}.{unchecked}"])
+    return "\n".join([*map(plain, lines), f"Problems: {len(summary['problems']) or 'none'}.{unchecked}"])
+
+
+def _read_through(found: Findings, images: bool) -> int:
+    """Add the problems and notes that headers do not show, and return the number of steps with images."""
+    steps, frozen, sound, fingerprints = 0, defaultdict(list), [], []
+    for recording in tqdm(found.recordings, "inspecting", unit="episode", leave=False):
+        problems, numbers = len(found.problems), []
+        for read in (recording.states, recording.actions):
+            with found.attempt(recording.where):
+                numbers.append(read())
+        with found.attempt(recording.where):
+            recording.episode()
+            steps += len(recording.frame_steps)
+        for camera in _frozen_cameras(recording, found) if images else ():
+            frozen[camera].append(recording.where)
+        if len(found.problems) == problems:
+            sound.append(recording)
+            fingerprints.append(fingerprint(*numbers))
+    for camera, places in frozen.items():
+        found.note(f"Camera {camera!r} shows one unchanging image in {len(places)} episodes, such as {places[0]}.")
+    if images and (copies := find_copies(sound, fingerprints)):
+        found.note(f"{describe_copies(sound, copies)} Training and the pilot study leave them out.")
+    return steps
+
+
+def _frozen_cameras(recording: Recording, found: Findings) -> Iterator[str]:
+    """Each camera has a stream of its own, so that damage to one does not hide that to another."""
+    with ThreadPoolExecutor() as threads:
+        verdicts = {camera: threads.submit(_is_frozen, recording, camera) for camera in recording.cameras}
+    for camera, verdict in verdicts.items():
+        with found.attempt(recording.where):
+            if verdict.result():
+                yield camera
 
 
 def _is_frozen(recording: Recording, camera: str) -> bool:

@@ -15,6 +15,7 @@ from dreamavoid_gym.data.annotation import Labels
 from dreamavoid_gym.data.annotation.gathering import ASSUMED
 from dreamavoid_gym.data.dataset import Recording
 from dreamavoid_gym.data.pictures import tiled
+from dreamavoid_gym.data.twins import distinct_rows, fingerprint
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.files import whole
 from dreamavoid_gym.observation import Observation
@@ -74,7 +75,8 @@ def find_cases(dataset: Sequence[Recording], labels: Sequence[Labels], stage: in
     if not dataset[0].cameras:
         raise DreamAvoidError(f"{dataset[0].where} has no camera for a model to watch.")
     cases, left_out = [], defaultdict(list)
-    for recording, own in zip(dataset, labels, strict=True):
+    for row in distinct_rows(dataset, (fingerprint(each.states(), each.actions()) for each in dataset)):
+        recording, own = dataset[row], labels[row]
         onsets = own.onsets if stage is None else own.onsets[stage - 1 : stage]
         if own.success_source == ASSUMED:
             left_out["have no known outcome"].append(recording.name)

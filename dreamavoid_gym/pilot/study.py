@@ -51,10 +51,7 @@ class Study:
             do_each(
                 name, {case.recording.name: partial(self._ask, vlm, condition, case, path) for case, path in pending}
             )
-        return {
-            name: [read_json(path, PILOT_FORMAT)["fails"] if path.exists() else None for path in own]
-            for name, own in paths.items()
-        }
+        return {name: [_answer(path) if path.exists() else None for path in own] for name, own in paths.items()}
 
     def prompt(self, condition: Condition, case: Case) -> list[Part]:
         parts: list[Part] = [f"You judge whether a robot is about to fail. {layout(case.recording)}\n"]
@@ -71,6 +68,12 @@ class Study:
         shown = [each.digest for each in (*(self.examples if condition.few_shot else ()), case)]
         said = vlm.name, condition.label, condition.version(case), case.recording.name, shown
         return hashlib.sha256(repr(said).encode()).hexdigest()[:20]
+
+
+def _answer(path: Path) -> bool:
+    if not isinstance(fails := read_json(path, PILOT_FORMAT).get("fails"), bool):
+        raise DreamAvoidError(f"{path} holds no answer. Delete it, and the model is asked again.")
+    return fails
 
 
 def _shown(condition: Condition, case: Case) -> list[Part]:

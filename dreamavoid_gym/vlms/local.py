@@ -1,10 +1,10 @@
 """Any image-text-to-text model of transformers. Its answer is read from the logits, so it is never malformed."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import torch
 from PIL import Image
 
 from dreamavoid_gym.errors import DreamAvoidError
@@ -20,7 +20,6 @@ class LocalVlm:
     def affirms(self, parts: Sequence[Part]) -> bool:
         return self.log_odds(parts) > 0
 
-    @torch.inference_mode()
     def log_odds(self, parts: Sequence[Part]) -> float:
         """Return log P(yes) − log P(no) for the first word of the answer."""
         processor, model = self._loaded
@@ -38,14 +37,14 @@ class LocalVlm:
             return_dict=True,
             return_tensors="pt",
         )
-        room = getattr(model.config.get_text_config(), "max_position_embeddings", torch.inf)
+        room = getattr(model.config.get_text_config(), "max_position_embeddings", math.inf)
         if (tokens := inputs["input_ids"].shape[1]) > room:
             raise DreamAvoidError(f"The prompt has {tokens} tokens, but {self.name} reads {room}. Use fewer --shots.")
         step = model.generate(
             **inputs.to(model.device, model.dtype), max_new_tokens=1, output_logits=True, return_dict_in_generate=True
         )
         yes, no = (step.logits[0][0, self._tokens(word)].float().logsumexp(0) for word in ("Yes", "No"))
-        if not torch.isfinite(yes - no):
+        if not math.isfinite(yes - no):
             raise NoAnswerError(f"{self.name} gave NaN or infinity.")
         return float(yes - no)
 
@@ -56,6 +55,8 @@ class LocalVlm:
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         """On first use, so that a run with nothing left to do loads nothing."""
+        import torch
+
         try:
             processor = self._library.AutoProcessor.from_pretrained(self.name, trust_remote_code=False)
             model = self._library.AutoModelForImageTextToText.from_pretrained(self.name, trust_remote_code=False)

@@ -11,13 +11,12 @@ from dreamavoid_gym.data.annotation import labels_for
 from dreamavoid_gym.data.dataset import open_dataset
 from dreamavoid_gym.envs import piperx
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.h264 import to_mp4
 from dreamavoid_gym.pilot.cases import Case, find_cases
 from dreamavoid_gym.pilot.conditions import text_conditions
 from dreamavoid_gym.pilot.study import Study
 from dreamavoid_gym.pilot.table import format_table, score
 from dreamavoid_gym.pilot.videos import dreamed_clips, dreamed_video, recorded_video
-from dreamavoid_gym.vlms.gemini import _mp4
-from dreamavoid_gym.vlms.prompt import Clip
 
 
 def steps_shown(pictures):
@@ -72,7 +71,7 @@ def test_dreams_come_from_a_function_or_a_folder(tmp_path):
     folder = dreamed_clips(tmp_path)
     with pytest.raises(DreamAvoidError, match=r"lab-0\.mp4"):
         folder.version(case)
-    (tmp_path / "lab-0.mp4").write_bytes(_mp4(Clip(clip, 8)))
+    (tmp_path / "lab-0.mp4").write_bytes(to_mp4(clip, 8, crf=20))
     np.testing.assert_allclose(steps_shown(folder.show(case)[1].frames), [50] * 13, atol=2)
     (tmp_path / "lab-0.mp4").write_bytes(b"cut")
     with pytest.raises(DreamAvoidError, match="Cannot read the dream"):

@@ -64,15 +64,15 @@ def test_an_empty_or_missing_source_is_refused_even_beside_a_good_one(tmp_path):
 
 
 def test_a_stream_gives_every_frame_and_holds_few(tmp_path):
-    expected = clip(200, size=(64, 64))
-    [recording] = open_dataset(aloha(tmp_path / "a.hdf5", 200, cameras=["top"], size=(64, 64)))
+    expected = clip(400, size=(64, 64))
+    [recording] = open_dataset(aloha(tmp_path / "a.hdf5", 400, cameras=["top"], size=(64, 64)))
     tracemalloc.start()
     seen = [
         step for steps, clips in recording.stream(batch=7) if (clips["top"] == expected[steps]).all() for step in steps
     ]
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert seen == list(range(200))
+    assert seen == list(range(400))
     assert peak < expected.nbytes / 3
 
 

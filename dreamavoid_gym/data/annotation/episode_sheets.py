@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from dreamavoid_gym.data.annotation.store import Outcome
@@ -69,7 +68,7 @@ def read_episode_sheet(path: Path, columns: Collection[str]) -> tuple[Row, Itera
 def _without_exponents(line: Row) -> Row:
     """`np.savetxt` writes 40 as 4.000000000000000000e+01."""
     plain = {name: f"{float(cell):.15g}" for name, cell in line.cells.items() if _EXPONENT.fullmatch(cell)}
-    return replace(line, cells=line.cells | plain)
+    return line._replace(cells=line.cells | plain)
 
 
 def read_outcomes(path: Path, recordings: Sequence[Recording]) -> dict[int, Outcome]:

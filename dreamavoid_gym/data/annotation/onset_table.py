@@ -20,7 +20,7 @@ class OnsetTable:
     def __init__(self, folder: Path) -> None:
         self.path, self._seal = folder / "onsets.csv", folder / ".onsets.sha256"
         self._found = self._digest()
-        ours = self._seal.read_text().split() if self._seal.exists() else []
+        ours = self._seal.read_text("latin-1").split() if self._seal.exists() else []
         self._edited = self._found not in ("", *ours)
 
     def check_unedited(self, onsets: str | None) -> None:

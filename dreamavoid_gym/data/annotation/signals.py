@@ -74,7 +74,8 @@ class Signals:
 
 def settings_among(stored: Mapping[int, Entry]) -> Mapping[str, Any]:
     """Return the arguments of `Signals.of` with which stored onsets were found."""
-    return next((entry.settings for entry in stored.values() if entry.label.source == SIGNALS), {})
+    settings = next((entry.settings for entry in stored.values() if entry.label.source == SIGNALS), {})
+    return {key: value for key, value in settings.items() if key in ("lead_seconds", "grippers")}
 
 
 def _grippers(examples: Sequence[Recording], named: Sequence[int] | None) -> GripperStages:

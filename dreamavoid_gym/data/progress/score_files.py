@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dreamavoid_gym.data.dataset import Recording
+from dreamavoid_gym.data.limits import MOST_STEPS, check_size
 from dreamavoid_gym.data.progress.curve import FROM_FILE, SCORES_FPS, Curve, checked_scores
 from dreamavoid_gym.errors import DreamAvoidError
 
@@ -31,7 +32,7 @@ def _rate(summary: Path) -> float:
         fps = float(json.loads(summary.read_bytes()).get("fps", SCORES_FPS)) if summary.exists() else SCORES_FPS
         if not 0 < fps < np.inf:
             raise ValueError(f"fps is {fps}")
-    except (AttributeError, OSError, TypeError, ValueError) as error:
+    except (AttributeError, OSError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise DreamAvoidError(f"Cannot read the scores' rate from {summary}: {error}") from error
     return fps
 
@@ -52,6 +53,8 @@ def _curve(folder: Path, recording: Recording, fps: float) -> Curve:
 
 def _load(path: Path, recording: Recording, count: int | None) -> np.ndarray:
     try:
-        return checked_scores(np.load(path, mmap_mode="r"), count)
-    except (EOFError, OSError, TypeError, ValueError) as error:
+        scores = np.load(path, mmap_mode="r")
+        check_size("it", scores.shape, MOST_STEPS)
+        return checked_scores(scores, count)
+    except (AttributeError, EOFError, OSError, TypeError, ValueError) as error:
         raise DreamAvoidError(f"Cannot read {path}, the scores of {recording.where}: {error}") from error

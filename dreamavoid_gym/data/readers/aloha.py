@@ -5,7 +5,8 @@ from pathlib import Path
 import h5py
 
 from dreamavoid_gym.data.readers.findings import Findings
-from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View, is_encoded, stated, stated_success
+from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View
+from dreamavoid_gym.data.readers.hdf5_arrays import is_encoded, stated, stated_success
 
 ALOHA_FPS, AGILEX_FPS = 50, 30
 
@@ -20,7 +21,7 @@ def read_aloha(file: h5py.File, path: Path, index: int, found: Findings) -> None
         if "depth" in name and name not in (found.hints.cameras or ()):
             found.note(f"The depth camera {name!r} is not read.")
         else:
-            views[name] = View(images.name, (1, 1, -1 if _is_swapped(file, images, found) else 1))
+            views[name] = View(f"observations/images/{name}", _is_swapped(file, images, found))
     if "base_action" in file:
         found.note("base_action, the mobile base's command, is not part of the actions.")
     usual_fps = ALOHA_FPS if "sim" in file.attrs else AGILEX_FPS  # ALOHA's recorders set it; the paper's does not.

@@ -61,7 +61,7 @@ def _locate(source: str | Path) -> tuple[Path, str | None]:
 def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """Yield episode files and LeRobot folders. Hidden names are drafts, caches and macOS's `._` twins."""
     if not path.is_dir():
-        if path.suffix.lower() in _SUFFIXES:
+        if path.suffix.lower() in _SUFFIXES and not path.is_fifo():  # Opening one would wait for ever.
             yield path
     elif (path / INFO_FILE).exists() or (path / "data/chunk-000").is_dir():
         yield path

@@ -9,6 +9,7 @@ from typing import TypeVar
 from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 from dreamavoid_gym.data.readers.recording import Recording
 from dreamavoid_gym.errors import DreamAvoidError
+from dreamavoid_gym.reporting.cells import plain
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class Findings:
     notes: dict[str, None] = field(default_factory=dict)  # What was assumed or left unread; an ordered set.
 
     def note(self, text: str) -> None:
-        self.notes[text] = None
+        self.notes[plain(text)] = None
 
     def rate(self, stated: float | None, usual: float, kind: str) -> float:
         if self.hints.fps is None and stated is None:

@@ -1,6 +1,5 @@
 """LeRobot's v2.0, v2.1 and v3.0 folders, read without LeRobot."""
 
-import io
 import math
 import os
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from PIL import Image
 
+from dreamavoid_gym.data.readers import INFO_FILE
 from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.lerobot_meta import FRESH_COLUMN, Entry, Meta
 from dreamavoid_gym.data.readers.parquet import Rows, read_numbers
 from dreamavoid_gym.data.readers.recording import Images, Recording
+from dreamavoid_gym.data.readers.stills import decode_image
 from dreamavoid_gym.data.readers.video import Clip
 
 _MOST_THREADS = 4
@@ -60,16 +60,17 @@ class LeRobotRecording(Recording):
         for step, cell in enumerate(self.rows.cells(source)):
             if step in wanted:
                 with blaming(f"{self.where}, camera {camera!r}, step {step}"):
-                    image = np.asarray(Image.open(io.BytesIO(cell["bytes"].as_py())).convert("RGB"))
+                    image = decode_image(cell["bytes"].as_py())
                 yield image
 
 
 def read_lerobot(root: Path, label: str, found: Findings) -> None:
     meta = Meta(root)
-    keys = found.hints.chosen(meta.cameras(), root)
-    for name in [name for name, key in keys.items() if meta.size(key) is None]:
-        found.note(f"{keys.pop(name)} is not a colour video or image, and is not read.")
-    shared = _shared_facts(meta, keys, found)
+    with blaming(root / INFO_FILE):
+        keys = found.hints.chosen(meta.cameras(), root)
+        for name in [name for name, key in keys.items() if meta.size(key) is None]:
+            found.note(f"{keys.pop(name)} is not a colour video or image, and is not read.")
+        shared = _shared_facts(meta, keys, found)
     outcome = next((key for key in _SUCCESS_COLUMNS if key in meta.features), None)
     survey, listed = lru_cache(maxsize=1)(lambda path: _survey(path, outcome)), []
     for entry in meta.entries():

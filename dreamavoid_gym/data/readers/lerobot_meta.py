@@ -1,6 +1,7 @@
 """A LeRobot folder's description of itself: its features, and where each episode lies."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ Entry = dict[str, Any]  # One episode's line in meta/.
 
 FRESH_COLUMN = "fresh_image"  # Ours: false where an export repeats the image before, because none was recorded.
 _PICTURES = ("video", "image")
+_FIELD = re.compile(r"\{\w+(:0?\d?d)?\}")  # Python's other fields can ask for a billion digits.
 _VERSIONS = ("v2.0", "v2.1", "v3.0")
 
 
@@ -73,11 +75,9 @@ class Meta:
         """Return the first of `choices` that is a feature, or else all the features below it, such as action.arm."""
         numeric = [key for key, feature in self.features.items() if feature["dtype"] not in (*_PICTURES, "string")]
         for choice in choices:
-            if (
-                keys := (choice,)
-                if choice in numeric
-                else tuple(key for key in numeric if key.startswith(f"{choice}."))
-            ):
+            if choice in numeric:
+                return (choice,)
+            if keys := tuple(key for key in numeric if key.startswith(f"{choice}.")):
                 return keys
         return ()
 
@@ -94,6 +94,8 @@ class Meta:
         else:
             index = entry["episode_index"]
             numbers = {"episode_index": index, "episode_chunk": index // self.info["chunks_size"]}
+        if "{" in _FIELD.sub("", self.info[template]):
+            raise DatasetError(f"{self.root / INFO_FILE}: its {template} has a field unlike {{name}} or {{name:06d}}.")
         relative = Path(self.info[template].format(**numbers, **fields))
         if relative.is_absolute() or ".." in relative.parts:
             raise DatasetError(f"{self.root / INFO_FILE}: its {template} leads out of the dataset, to {relative}.")

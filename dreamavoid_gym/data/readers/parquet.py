@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dreamavoid_gym.data.limits import check_size
+
 _IMAGES_AT_ONCE = 16
 
 Version = tuple[Path, int, int]  # A file, with what changes when it is written again.
@@ -53,6 +55,7 @@ def _present(file: pq.ParquetFile, column: str) -> str:
 def read_numbers(file: pq.ParquetFile, column: str, groups: tuple[int, ...] | None = None) -> np.ndarray:
     """Return a column of numbers, or of lists of them, as (rows, width). A null becomes NaN."""
     wanted = range(file.num_row_groups) if groups is None else groups
+    check_size(column, [sum(file.metadata.row_group(group).num_rows for group in wanted)])
     values = file.read_row_groups(wanted, [_present(file, column)], use_threads=False)[column].combine_chunks()
     rows = len(values)
     values = values.storage if isinstance(values, pa.ExtensionArray) else values

@@ -1,18 +1,18 @@
 """One episode of any format, read from its files on demand."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.data.limits import FPS_RANGE, MOST_NUMBERS, MOST_PIXELS, MOST_STEPS
+from dreamavoid_gym.data.readers.batches import OneAhead, blank, copy_image
 from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 
 Images = Generator[np.ndarray, None, None]
@@ -40,10 +40,20 @@ class Recording:
     action_names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        if self.length < 1:
-            raise DatasetError(f"{self.where}: has no steps.")
-        if not 0 < self.fps < np.inf:
-            raise DatasetError(f"{self.where}: has a frame rate of {self.fps}. Give --fps.")
+        if self.length < 1 or self.action_dim < 1:
+            raise DatasetError(f"{self.where}: has no actions.")
+        if self.length > MOST_STEPS or self.length * max(self.state_dim, self.action_dim) > MOST_NUMBERS:
+            raise DatasetError(
+                f"{self.where}: claims {self.length:,} steps of {self.state_dim:,} and {self.action_dim:,} numbers. "
+                f"The limits are {MOST_STEPS:,} steps and {MOST_NUMBERS:,} numbers."
+            )
+        for name, size in self.cameras.items():
+            if not (all(type(side) is int and side > 0 for side in size) and size[0] * size[1] <= MOST_PIXELS):
+                raise DatasetError(f"{self.where}: camera {name!r} claims {size} pixels. The limit is {MOST_PIXELS:,}.")
+        if not FPS_RANGE[0] <= self.fps <= FPS_RANGE[1]:
+            raise DatasetError(f"{self.where}: has a frame rate of {self.fps}, outside {FPS_RANGE}. Give --fps.")
+        if not isinstance(self.instruction, str) or not isinstance(self.robot, str | None):
+            raise DatasetError(f"{self.where}: its instruction and its robot's name must be text.")
 
     @property
     def where(self) -> str:
@@ -90,7 +100,8 @@ class Recording:
             for name in self._names(cameras):
                 images = stack.enter_context(closing(self._images(name, steps)))
                 thread = stack.enter_context(ThreadPoolExecutor(1))  # Decoders release the interpreter.
-                clips[name] = _OneAhead(thread, [partial(self._clip, name, part, images) for part in parts])
+                jobs = [partial(self._clip, name, part, images, len(parts[0])) for part in parts]
+                clips[name] = OneAhead(thread, jobs)
             for part in parts:
                 yield part, {name: coming.take() for name, coming in clips.items()}
 
@@ -122,33 +133,23 @@ class Recording:
             raise DatasetError(f"{self.where}: has no camera {missing[0]!r}, only {list(self.cameras)}.")
         return names
 
-    def _clip(self, camera: str, steps: np.ndarray, images: Images) -> np.ndarray:
-        clip = np.empty((len(steps), *self.cameras[camera], 3), np.uint8)
+    def _clip(self, camera: str, steps: np.ndarray, images: Images, batch: int) -> np.ndarray:
+        clip = blank(batch, *self.cameras[camera], 3)[: len(steps)]
         for row, step in enumerate(steps):
             image = next(images, None)
             if image is None or image.shape != clip.shape[1:]:
                 found = "no image" if image is None else f"an image of shape {image.shape}, not {clip.shape[1:]},"
                 raise DatasetError(f"{self.where}: camera {camera!r} has {found} at step {step} of {self.length}.")
-            clip[row] = image
+            copy_image(image, clip[row])
         return clip
 
     def _checked(self, kind: str, rows: np.ndarray, width: int) -> np.ndarray:
         if rows.shape != (self.length, width):
             raise DatasetError(f"{self.where}: its {kind} have shape {rows.shape}, not {(self.length, width)}.")
+        if rows.dtype.kind not in "biuf":
+            raise DatasetError(f"{self.where}: its {kind} are of type {rows.dtype}, not real numbers.")
         with np.errstate(over="ignore"):
             rows = rows.astype(np.float32)
         if len(bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))):
             raise DatasetError(f"{self.where}: {len(bad)} of its {kind} hold NaN or infinity, from step {bad[0]}.")
         return rows
-
-
-class _OneAhead:
-    """The results of jobs that a thread runs in order, starting at once and staying one job ahead of the reader."""
-
-    def __init__(self, thread: ThreadPoolExecutor, jobs: list[Callable[[], np.ndarray]]) -> None:
-        self._waiting = map(thread.submit, jobs)
-        self._running = deque(islice(self._waiting, 1))
-
-    def take(self) -> np.ndarray:
-        self._running.extend(islice(self._waiting, 1))
-        return self._running.popleft().result()

@@ -10,7 +10,8 @@ import numpy as np
 
 from dreamavoid_gym.data.readers.damage import DatasetError
 from dreamavoid_gym.data.readers.findings import Findings
-from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View, stated, stated_success
+from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View
+from dreamavoid_gym.data.readers.hdf5_arrays import stated, stated_success, values_of
 
 ROBOSUITE_FPS = 20
 _LIBERO_CAMERAS = {"agentview_rgb": "front", "eye_in_hand_rgb": "wrist"}
@@ -47,12 +48,12 @@ def read_robomimic(data: h5py.Group, path: Path, found: Findings) -> None:
 def _libero(demo: h5py.Group, path: Path, where: str) -> dict[str, Any]:
     """LIBERO's own files keep the observation that followed each action. Regenerated ones have no `problem_info`."""
     problem = _json(demo.parent, "problem_info")
-    turn = (1 if stated(demo.parent, "macros_image_convention") == "opencv" else -1, -1, 1)
+    turn = (1 if stated(demo.parent, "macros_image_convention") == "opencv" else -1, -1)
     cameras = {key: _LIBERO_CAMERAS.get(key, key.removesuffix("_rgb")) for key in demo["obs"] if key.endswith("_rgb")}
     from_name = re.sub(r"^.*SCENE\d+_|_demo$", "", path.stem).replace("_", " ")
     return {
         "states": _LIBERO_STATE,
-        "views": {name: View(f"obs/{key}", turn) for key, name in cameras.items()},
+        "views": {name: View(f"obs/{key}", turn=turn) for key, name in cameras.items()},
         "acts_a_row_later": bool(problem),
         "instruction": "".join(problem.get("language_instruction", from_name)).strip('"'),
     }
@@ -74,7 +75,7 @@ def _success(demo: h5py.Group, where: str) -> bool | None:
     """A sparse reward is 1 where the task is solved. `dones` may only mark the end."""
     if (verdict := stated_success(demo, where)) is not None or "rewards" not in demo:
         return verdict
-    rewards = demo["rewards"][()]
+    rewards = values_of(demo, "rewards")
     return bool(rewards.any()) if np.isin(rewards, (0, 1)).all() else None
 
 

@@ -7,7 +7,8 @@ import h5py
 
 from dreamavoid_gym.data.readers.damage import blaming
 from dreamavoid_gym.data.readers.findings import Findings
-from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View, is_encoded, stated_success
+from dreamavoid_gym.data.readers.hdf5 import Hdf5Recording, View
+from dreamavoid_gym.data.readers.hdf5_arrays import is_encoded, stated_success
 
 ROBOTWIN_FPS = 17  # A row for every 15 physics steps at 250 Hz.
 _CAMERAS = {"head_camera": "cam_high", "left_camera": "cam_left_wrist", "right_camera": "cam_right_wrist"}
@@ -23,7 +24,7 @@ def read_robotwin(file: h5py.File, path: Path, index: int, found: Findings) -> N
         if name not in _CAMERAS and name not in (found.hints.cameras or ()):
             found.note(f"RoboTwin's {name!r} is not read, as policies do not see it. --cameras can name it.")
         elif "rgb" in camera:  # It hands RGB to OpenCV's encoder, which expects BGR.
-            views[_CAMERAS.get(name, name)] = View(camera["rgb"].name, (1, 1, -1 if is_encoded(camera["rgb"]) else 1))
+            views[_CAMERAS.get(name, name)] = View(f"observation/{name}/rgb", is_encoded(camera["rgb"]))
     folders = path.parts[-4:-2] if path.parent.name == "data" else path.parts[-2:-1]
     recording = RoboTwinRecording.describe(
         file,

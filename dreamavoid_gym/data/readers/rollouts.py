@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from dreamavoid_gym.data.episode import EPISODE_FORMAT, Episode
+from dreamavoid_gym.data.limits import check_size
 from dreamavoid_gym.data.readers.damage import DatasetError, blaming
 from dreamavoid_gym.data.readers.findings import Findings
 from dreamavoid_gym.data.readers.recording import Images, Recording
@@ -34,10 +35,18 @@ class Rollout(Recording):
     @property
     def frame_steps(self) -> np.ndarray:
         steps = self._array("frame_steps")
+        if steps.dtype.kind not in "iu" or (np.diff(steps.astype(int), prepend=-1) <= 0).any():
+            raise DatasetError(f"{self.where}: its frame_steps must be whole numbers that rise from 0 or more.")
         return steps[steps < self.length]
 
     def episode(self) -> Episode:
-        return Episode.load(self.path, images=False)
+        episode = Episode.load(self.path, images=False)
+        with blaming(self.where):
+            for key, dimensions in {"progress": 1, "failed": 1, "contacts": 2}.items():
+                values = np.asarray(getattr(episode, key))
+                if values.ndim != dimensions or len(values) != self.length + 1 or not np.isfinite(values).all():
+                    raise ValueError(f"{key} must have a finite row for each of its {self.length + 1} states")
+        return episode
 
     def _array(self, key: str) -> np.ndarray:
         with blaming(self.where), np.load(self.path) as stored:
@@ -71,8 +80,12 @@ def read_rollout(path: Path, index: int, found: Findings) -> None:
             return
         if (version := stored["format"]) != EPISODE_FORMAT:
             raise DatasetError(f"{path}: has format version {version}, but this release reads {EPISODE_FORMAT}.")
-        success, instruction = bool(stored["success"]), stored["instruction"].item()
-        shapes = {key: _header(stored.zip.open(f"{key}.npy"))[0] for key in stored if not key.startswith("siblings/")}
+        shapes = {key: _header(stored.zip.open(f"{key}.npy"))[0] for key in stored}
+        for key in (key for key in shapes if "images/" not in key):
+            check_size(key, shapes[key])
+        success, instruction = stored["success"].item(), stored["instruction"].item()
+        if success not in (0, 1):
+            raise DatasetError(f"{where}: its success is {success!r:.80}, which is neither true nor false.")
     clips = {key.removeprefix("images/"): shape for key, shape in shapes.items() if key.startswith("images/")}
     length = shapes["actions"][0]
     fps, robot = _rig(path.parent)
@@ -94,7 +107,7 @@ def read_rollout(path: Path, index: int, found: Findings) -> None:
         action_dim=shapes["actions"][1],
         robot=found.hints.robot or robot,
         instruction=instruction,
-        success=success,
+        success=bool(success),
     )
     found.recordings.append(rollout)
 

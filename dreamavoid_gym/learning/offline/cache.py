@@ -5,6 +5,7 @@ files; a memory map would stay resident once read.
 """
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,10 +20,12 @@ from dreamavoid_gym.files import whole
 from dreamavoid_gym.learning.columns import LazyColumn
 from dreamavoid_gym.learning.offline.corpus import Take, key
 
+_CHECKSUM_BYTES = 4
+
 
 @dataclass(frozen=True)
 class Shelf:
-    """One kind of rows, in a file of raw numbers for each episode."""
+    """One kind of rows, in a file of raw numbers for each episode, which their checksum ends."""
 
     folder: Path
     compute: Callable[[Sequence[np.ndarray]], Tensor]  # From one clip per camera.
@@ -36,8 +39,11 @@ class Shelf:
     def lacks(self, take: Take) -> bool:
         if not len(self.steps.get(take, ())):
             return False
-        path = self.path(take)
-        return not (path.is_file() and path.stat().st_size == len(self.steps[take]) * self._row_bytes)
+        path, size = self.path(take), len(self.steps[take]) * self._row_bytes
+        if not (path.is_file() and path.stat().st_size == size + _CHECKSUM_BYTES):
+            return True
+        content = memoryview(path.read_bytes())
+        return _checksum(content[:size]) != content[size:]
 
     def column(self, takes: Sequence[Take]) -> LazyColumn:
         paths, starts = list(map(self.path, takes)), np.cumsum([0, *(len(self.steps[take]) for take in takes)])
@@ -74,4 +80,8 @@ def stock(take: Take, cameras: list[str], shelves: Sequence[Shelf]) -> None:
                 rows.append(shelf.compute([clips[name][own] for name in cameras]).numpy().tobytes())
     for shelf, rows in missing:
         with whole(shelf.path(take)) as draft:
-            draft.write_bytes(b"".join(rows))
+            draft.write_bytes((content := b"".join(rows)) + _checksum(content))
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")

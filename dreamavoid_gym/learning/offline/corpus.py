@@ -10,6 +10,7 @@ import numpy as np
 from dreamavoid_gym.data.annotation import Labels, labels_for
 from dreamavoid_gym.data.annotation.labels import Times
 from dreamavoid_gym.data.dataset import Dataset, Recording, open_dataset
+from dreamavoid_gym.data.twins import distinct_rows
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.interface import ANY_HORIZON, Interface
 from dreamavoid_gym.learning.offline.options import Recordings
@@ -63,6 +64,7 @@ class Corpus:
             raise DreamAvoidError(f"{short.where}: has {short.length} frames, too few to learn from. Remove it.")
         pairs = zip(dataset, _labels(dataset, source, recipe), strict=True)
         takes = [Take.of(recording, labels, source, seed) for recording, labels in pairs]
+        takes = [takes[row] for row in distinct_rows(dataset, (take.lot for take in takes))]
         held = _held_out(takes, source.held_out)
         parts = [take for take in takes if take not in held], [take for take in takes if take in held]
         _check_learnable(parts[0], dataset)
@@ -138,7 +140,10 @@ def _interface(dataset: Dataset, takes: list[Take], live: dict[str, str], recipe
 
 
 def _held_out(takes: list[Take], share: float) -> set[Take]:
-    if len(won := successes(takes)) < 2:
+    """Episodes with the same numbers, as a motion replayed in another scene has, share a lot and so a side."""
+    won, lost = ({take.lot for take in kind(takes)} for kind in (successes, failures))
+    if len(won) < 2:
         raise DreamAvoidError(f"Training needs at least two successful episodes; {len(won)} of {len(takes)} are.")
-    kinds = by_lot(won), by_lot(failures(takes))
-    return {take for alike in kinds for take in alike[::-1][: min(math.ceil(share * len(alike)), len(alike) // 2)]}
+    kinds = sorted(won, reverse=True), sorted(lost - won, reverse=True)
+    held = {lot for lots in kinds for lot in lots[: min(math.ceil(share * len(lots)), len(lots) // 2)]}
+    return {take for take in takes if take.lot in held}

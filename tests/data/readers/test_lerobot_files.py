@@ -128,3 +128,11 @@ def test_an_outcome_in_the_episode_list_may_be_a_number(copy):
     path = (root := copy("v2.1")) / "meta/episodes.jsonl"
     path.write_text(path.read_text().replace("true", "0").replace("false", "1"))
     assert [recording.success for recording in open_dataset(root)] == [False, True, False]
+
+
+def test_a_video_that_is_a_playlist_is_not_followed(copy):
+    video, *_ = sorted((root := copy("v2.1")).glob("videos/*/*cam_high/*"))
+    video.rename(video.with_name("other.mp4"))
+    video.write_text("ffconcat version 1.0\nfile other.mp4\n")
+    [problem] = problems(root)
+    assert problem.startswith(f"{video}, episode 0: cannot be read")

@@ -33,7 +33,7 @@ def test_two_processes_share_the_encoding_and_cache_what_acting_computes(few, tm
 
     encoder = Checkpoint.load(tmp_path / "checkpoint").encoder
     assert encoder.config == {"name": "facebook/dinov2-small", "side": 42}
-    stored = np.concatenate([np.fromfile(path, np.float32) for path in tmp_path.glob("cache/features-*/*")])
+    stored = np.concatenate([np.fromfile(path, np.float32)[:-1] for path in tmp_path.glob("cache/features-*/*")])
     live = torch.cat([encoder([one.frames([16])["top"]]) for one in open_dataset(few)])
     distances = torch.cdist(live.double(), torch.from_numpy(stored).view(-1, encoder.size).double())
     assert distances.min(dim=1).values.max() < 1e-2

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from dreamavoid_gym import DreamAvoidError
+from dreamavoid_gym.data.dataset import open_dataset
 from dreamavoid_gym.data.episode import Episode
+from dreamavoid_gym.data.export import export_lerobot
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.learning.offline.corpus import Corpus, successes
 from dreamavoid_gym.learning.offline.episodes import continued, rests
@@ -23,6 +25,22 @@ def test_whole_episodes_of_both_outcomes_are_held_out(few):
     corpus = rewritten(few, lambda episode: {})
     assert sorted(take.recording.path for take in corpus.training + corpus.held_out) == sorted(few.glob("*.npz"))
     assert 0 < len(successes(corpus.held_out)) < len(corpus.held_out) < len(corpus.training)
+
+
+def test_episodes_given_again_in_another_format_count_once(few, tmp_path, capsys):
+    exported = export_lerobot(open_dataset(few), tmp_path / "lerobot", lossless=True)
+    once, twice = (Corpus.open(Recordings(data), Recipe(), seed=0) for data in [(few,), (few, exported)])
+    assert once.identity() == twice.identity()
+    assert "10 episodes are copies of others" in capsys.readouterr().err
+
+
+def test_the_same_motion_in_another_scene_stays_on_its_side_of_the_split(few):
+    for path in list(few.glob("*.npz")):
+        episode = Episode.load(path)
+        replace(episode, images={name: ~clip for name, clip in episode.images.items()}).save(few / f"z{path.name}")
+    corpus = Corpus.open(Recordings((str(few),), held_out=0.1), Recipe(), seed=0)
+    assert len(corpus.training + corpus.held_out) == 20
+    assert not {take.lot for take in corpus.training} & {take.lot for take in corpus.held_out}
 
 
 def test_targets_for_the_state_are_recognised(few):

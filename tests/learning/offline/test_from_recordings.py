@@ -85,7 +85,9 @@ def test_an_interrupted_run_encodes_nothing_twice_and_ends_with_the_same_weights
         with pytest.raises(KeyboardInterrupt):
             train(few, out, recipe)
     assert len(kept) == 5
-    next(path for path in cached(out) if path not in kept).write_bytes(b"cut short")
+    short, zeroed, *_ = (path for path in cached(out) if path not in kept)
+    short.write_bytes(b"cut short")
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
     assert weights(train(few, out, recipe)) == weights(unbroken)
     assert kept.items() < cached(out).items()
     with pytest.warns(UserWarning, match="did not clearly tell"):
