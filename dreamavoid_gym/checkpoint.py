@@ -10,6 +10,7 @@ from dreamavoid_gym.envs import BUILTIN_TASKS
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluator.dreamers import LastFrameEvaluator, ProgressEvaluator
 from dreamavoid_gym.evaluator.outcome import OutcomeEvaluator
+from dreamavoid_gym.evaluator.pace import PaceEvaluator
 from dreamavoid_gym.evaluator.pixel_dreamers import PixelProgressEvaluator, PixelSurvivalEvaluator, Viewer
 from dreamavoid_gym.evaluator.survival import DreamlessEvaluator, SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
@@ -21,7 +22,7 @@ from dreamavoid_gym.trigger.model import TriggerModel
 
 _EVALUATORS = (ProgressEvaluator, LastFrameEvaluator, SurvivalEvaluator, DreamlessEvaluator, OutcomeEvaluator)
 _IN_PIXELS = (VideoWorld, DreamDojoWorld, PixelProgressEvaluator, PixelSurvivalEvaluator)
-MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, *_EVALUATORS, *_IN_PIXELS)
+MODEL_KINDS = (SmallEncoder, DinoEncoder, TriggerModel, SmallPolicy, PaceEvaluator, *_EVALUATORS, *_IN_PIXELS)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from dreamavoid_gym.learning import collection, tuning
 from dreamavoid_gym.learning.experience import Reader
 from dreamavoid_gym.learning.exploration import Explorer
 from dreamavoid_gym.learning.tables import Tables
+from dreamavoid_gym.learning.train_pace import only_time_runs_out, train_pace
 from dreamavoid_gym.learning.train_perception import fit_units, train_perception, train_perception_in_hindsight
 from dreamavoid_gym.learning.train_survival import train_dream_and_judges
 from dreamavoid_gym.learning.train_trigger import poll, train_trigger
@@ -46,6 +47,7 @@ class BoundaryLoop:
         self._in_hindsight = not reader.load(demonstrations[0], images=False).geometry.shape[1]
         self._latest: SurvivalEvaluator | None = None
         self.champion, self.tables, self.base_episodes = first, taught, alone
+        self.last_round = first  # The champion before `_pacer` may replace it.
         self.first_rollout_row = len(taught[0].step)
 
     def run(self) -> dict[str, Any]:
@@ -53,7 +55,7 @@ class BoundaryLoop:
         shop, recipe, history = self._shop, self._shop.recipe, []
         seeds = shop.seeds("rollouts")[: recipe.rollouts]
         episodes = shop.roll_out(self.champion.contender.checkpoint, collection.first_evaluator, "rollouts", seeds)
-        when, done = "window", recipe.rollouts
+        when, done, played = "window", recipe.rollouts, list[Path]()
         if recipe.round_totals()[0] > done and _trigger_is_blind(episodes):  # Else it relearns before any exploring.
             when = "always"
         for total in recipe.round_totals():
@@ -65,10 +67,12 @@ class BoundaryLoop:
             self.champion = challenger if kept else self.champion
             history.append({"rollouts": total, "successes": successes(challenger.outcomes), "kept": kept})
             self._announce(total, challenger, kept)
-            episodes, when, done = [], "window", total
-        start = self.champion.contender
-        tuned, outcomes = tuning.tune(self._arena, start, tuning.fine_changes(start.settings), self._seeds)
-        self.champion = Champion(self.champion.models, tuned, outcomes)
+            played, episodes, when, done = played + episodes, [], "window", total
+        self.last_round = self.champion
+        pacer = self._pacer(played)
+        best, changes = (pacer, tuning.noise_changes) if pacer else (self.champion, tuning.fine_changes)
+        tuned, outcomes = tuning.tune(self._arena, best.contender, changes(best.contender.settings), self._seeds)
+        self.champion = Champion(best.models, tuned, outcomes)
         fresh_seeds = shop.seeds("validation")[recipe.validations :][: recipe.verdicts]
         return tuning.final_verdict(self._arena, tuned, fresh_seeds) | {"rounds": history}
 
@@ -103,6 +107,21 @@ class BoundaryLoop:
         settings = replace(self.champion.contender.settings, threshold=threshold)
         entrant = Contender(self._shop.draft(f"round-{total}", models, settings), settings)
         return Champion(models, *tuning.tune(self._arena, entrant, tuning.SEARCHES, self._seeds))
+
+    def _pacer(self, played: list[Path]) -> Champion | None:
+        """Where episodes fail only by running out of time, return an evaluator of pace if it does better."""
+        shop, interface = self._shop, self._reader.encoder.interface
+        episodes = [Episode.load(path, images=False) for path in played]
+        if not (interface.state_dim and only_time_runs_out(episodes)):
+            return None
+        evaluator = train_pace(shop.trainer("pace"), interface, episodes, shop.recipe.evaluator_steps)
+        models = self.champion.models | {"dreamavoid": evaluator}
+        settings = self.champion.contender.settings.updated(**tuning.THROUGHOUT)
+        entrant = Contender(shop.draft("pace", models, settings), settings)
+        outcomes = self._arena.challenge(entrant, self.champion.outcomes)
+        result = f"succeeds in {successes(outcomes)}, and takes over" if outcomes else "does no better"
+        print(f"Episodes fail only by running out of time. An evaluator of pace {result}.", file=sys.stderr)
+        return Champion(models, entrant, outcomes) if outcomes else None
 
     def _announce(self, total: int, challenger: Champion, kept: bool) -> None:
         best, folder = self.champion, self._shop.out / "rounds" / str(total)

@@ -25,7 +25,7 @@ def train_rival(name: str, shop: Workshop, loop: BoundaryLoop) -> Model:
     if name not in _EVALUATORS:
         return _fine_tuned(shop, loop)
     train, start = _EVALUATORS[name]
-    return train(shop.trainer(name), *loop.tables, loop.champion.models[start], shop.recipe.evaluator_steps)
+    return train(shop.trainer(name), *loop.tables, loop.last_round.models[start], shop.recipe.evaluator_steps)
 
 
 def _fine_tuned(shop: Workshop, loop: BoundaryLoop) -> Model:

@@ -31,9 +31,7 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
         _fit_tool_units(evaluator, perception, geometry)
     elif not successes[0].geometry.shape[1]:
         # Joints move together, and the miss is a small difference between them. Whitening brings it out.
-        standard = perception.geometry(geometry)
-        variances, axes = torch.linalg.eigh(standard.T @ standard / len(standard))
-        focus.mix.copy_(axes * (variances + _NOISE_FLOOR).rsqrt() @ axes.T)
+        focus.mix.copy_(whitening(perception.geometry(geometry), _NOISE_FLOOR))
     touching = [
         reader.geometry(one)[np.minimum(one.contact_steps(), len(one.actions)).astype(int)] for one in successes
     ]
@@ -45,6 +43,12 @@ def fit_units(evaluator: SurvivalEvaluator, frames: Frames, reader: Reader, succ
     width, stage = at_contacts.std(dim=0, correction=0).min(dim=0)
     focus.centre.copy_(at_contacts.mean(dim=0).gather(0, stage[None])[0])
     focus.width.copy_(width.clamp(_NARROWEST, 1))
+
+
+def whitening(standard: Tensor, floor: float) -> Tensor:
+    """Return the matrix that decorrelates standardised rows. `floor` keeps it from magnifying noise."""
+    variances, axes = torch.linalg.eigh(standard.T @ standard / len(standard))
+    return axes * (variances + floor).rsqrt() @ axes.T
 
 
 def _fit_tool_units(evaluator: SurvivalEvaluator, perception: SightPerception, geometry: Tensor) -> None:

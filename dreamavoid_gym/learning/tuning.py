@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from dreamavoid_gym.evaluation.episode import MAX_STEPS
 from dreamavoid_gym.learning.validation import Arena, Contender, Outcomes, beats, blocks, sign_test, successes
 from dreamavoid_gym.settings import Settings
 
@@ -14,8 +15,13 @@ Changes = Sequence[dict[str, Any]]
 
 NARROW = {"redraws": 4, "spread": 3.0}
 SEARCHES: Changes = ({"redraws": 4, "spread": 6.0}, NARROW, {"redraws": 0})
+THROUGHOUT = {"early_threshold": 0.0, "window_steps": MAX_STEPS}  # A window that is open from start to end.
 _BEYOND_DOUBT = 1e-4
 _PATIENCE = 60  # Episodes after which the verdict gives up on a checkpoint that is not ahead.
+
+
+def noise_changes(settings: Settings) -> Changes:
+    return {"noise_level": settings.noise_level * 2}, {"noise_level": settings.noise_level / 2}
 
 
 def fine_changes(settings: Settings) -> Changes:
@@ -25,8 +31,7 @@ def fine_changes(settings: Settings) -> Changes:
         {"margin": 0.03},
         {"margin": 0.1},
         {"safe_score": 0.9},
-        {"noise_level": settings.noise_level * 2},
-        {"noise_level": settings.noise_level / 2},
+        *noise_changes(settings),
         {"hazard_score": 0.5, "hazard_share": 0.33},
         {"hazard_score": 0.8, "hazard_share": 0.33},
     )

@@ -15,6 +15,7 @@ from dreamavoid_gym.checkpoint import Checkpoint
 from dreamavoid_gym.data.episode import Episode
 from dreamavoid_gym.errors import DreamAvoidError
 from dreamavoid_gym.evaluation.record import claim_folder
+from dreamavoid_gym.evaluator.pace import PaceEvaluator
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning import tuning
 from dreamavoid_gym.learning.foundation import reader_for
@@ -73,6 +74,8 @@ def _train(shop: Workshop, latent: Checkpoint, metadata: Mapping) -> None:
     shown = [path for path in shown if Episode.load(path, images=False).success][: recipe.demonstrations]
     if not (shown and first):
         raise DreamAvoidError(f"Video dreams are learned from the episodes in {folder}, but they are gone.")
+    if isinstance(latent.evaluators["dreamavoid"], PaceEvaluator):
+        raise DreamAvoidError(f"{latent.folder} is ready, but judges by the state alone, so it cannot dream in video.")
     if not isinstance(latent.evaluators["dreamavoid"], SurvivalEvaluator):
         raise DreamAvoidError(f"{latent.folder} was trained by release 0.1.0. Train into another --out.")
     reader = reader_for(latent.encoder, recipe, metadata, shown)
