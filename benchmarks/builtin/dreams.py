@@ -13,7 +13,7 @@ import torch
 import tyro
 
 from benchmarks.builtin.branches import FILMED, Branching, branch_out, ranking_accuracy, score, scores
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, DreamAvoidError
 from dreamavoid_gym.cli.main import run_command
 from dreamavoid_gym.dreams.clip import WorldModel

@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from benchmarks.speed.commands import seconds_and_megabytes
 from benchmarks.speed.formats import FPS, decode, pan
 from benchmarks.speed.readers import BATCH, read_all
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 from dreamavoid_gym.data.export import export_lerobot
 from dreamavoid_gym.libraries import require_extra

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import torch
 
 from benchmarks.builtin.branches import Branching, branch_out, ranking_accuracy, scores
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, shipped_checkpoint
 from dreamavoid_gym.evaluation.setup import Setup, Task
 

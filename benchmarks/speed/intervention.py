@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from benchmarks.speed import full_size
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper, adapt
 
 REPEATS = 3

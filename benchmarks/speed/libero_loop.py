@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.libero import ENV_ID
 from benchmarks.libero.stock import StockLibero, images_of
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import CallablePolicy, DreamAvoidError, DreamAvoidWrapper
 from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.learning.recording import Script

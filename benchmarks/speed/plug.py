@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import torch
 
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, DreamAvoidWrapper, shipped_checkpoint
 from dreamavoid_gym.envs.rig import SUBSTEPS
 from dreamavoid_gym.evaluation.episode import Moment, play

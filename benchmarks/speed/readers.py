@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.speed.commands import DREAMAVOID, seconds_and_megabytes
 from benchmarks.speed.formats import BARE, FPS, write_all
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 
 EPISODES = {"usual": 4, "tenfold": 40}

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, load_policy, shipped_checkpoint
 from dreamavoid_gym.proposer.dynamics import SAMPLERS
 from dreamavoid_gym.proposer.prior import FlowPrior

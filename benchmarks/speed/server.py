@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from benchmarks.speed.commands import DREAMAVOID
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, DreamAvoidError, DreamAvoidWrapper, shipped_checkpoint
 from dreamavoid_gym.evaluation.setup import Setup, Task
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from benchmarks.speed.commands import DREAMAVOID
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 
 REPEATS = 5
 PROGRAMS = {

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.speed.timing import median_ms
+from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import BUILTIN_TASKS, shipped_checkpoint
 from dreamavoid_gym.evaluation.setup import Setup, Task
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
