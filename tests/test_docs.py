@@ -11,8 +11,9 @@ from manual import ROOT, anchors, blocks_and_prose, examples, pages
 from dreamavoid_gym.cli.main import main
 
 # The examples of a page that another test names need a simulator, a library or files, which that test has.
-OTHER_TESTS = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/**/test_*.py"))
-PLAIN_PAGES = [page for page in pages() if examples(page) and f'examples("{page}"' not in OTHER_TESTS]
+SOURCES = (path.read_text("utf-8") for path in ROOT.glob("tests/*/**/test_*.py"))
+OTHER_TESTS = "".join(source for source in SOURCES if "examples(" in source)
+PLAIN_PAGES = [page for page in pages() if examples(page) and f'"{page}"' not in OTHER_TESTS]
 OWN_MODELS = ("docs/policies.md", "A torch flow model", "A diffusion model", "Any function")
 
 MODULE = r"(benchmarks|real|dreamavoid_gym)(\.[a-z_]+)*"
