@@ -71,8 +71,8 @@ def reader_for(encoder: Encoder, recipe: Recipe, metadata: Mapping, demonstratio
 
 def _announce_stand_ins(reader: Reader, demonstration: Path) -> None:
     if reader.stages:
-        stages = f"{reader.stages.switches} gripper switch(es) and the success"
-        print(f"Without info['contacts'], the critical phases lead up to {stages}.", file=sys.stderr)
+        grips = f", and to each of {count} switches of a gripper" if (count := reader.stages.switches) else ""
+        print(f"Without info['contacts'], a critical phase leads up to the success{grips}.", file=sys.stderr)
     if not reader.load(demonstration, images=False).geometry.shape[1]:
         print("Without info['geometry'], dreamavoid judges by how the state differs from a success's.", file=sys.stderr)
 

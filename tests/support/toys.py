@@ -8,6 +8,7 @@ import torch
 from gymnasium import spaces
 
 LANDING = "toys:Landing-v0"
+STROLL = "toys:Stroll-v0"
 HORIZON = 5
 
 
@@ -53,6 +54,16 @@ class Patchy(Landing):
         return *rest, info | {"geometry": np.full(2, np.nan) if hidden else self.dot - (self.pad, 0)}
 
 
+class Stroll(Landing):
+    """The dot has to get far enough to the right in time. Nothing is ever lost for good, and its height never moves."""
+
+    def step(self, action):
+        self.dot[0] += 0.1 * action[0]
+        success = bool(self.dot[0] > 0.8)
+        return self._observation(), float(success), success, False, {"is_success": success}
+
+
+gym.register("Stroll-v0", Stroll, max_episode_steps=25)
 gym.register("Landing-v0", Landing)
 gym.register("Patchy-v0", Patchy)
 
@@ -63,6 +74,10 @@ def shaky_pilot(observation):
     pad = brightness @ np.linspace(-1, 1, len(brightness)) / brightness.sum()
     speed = (pad + np.random.normal(0, 0.15) - observation["agent_pos"][0]) / (0.1 * HORIZON)
     return np.tile([np.clip(speed, -1, 1), 0.0], (HORIZON, 1))
+
+
+def drunken_walker(observation):
+    return np.tile([np.random.uniform(-0.6, 1), 0.0], (HORIZON, 1))
 
 
 def make_pilot(*, speed="0"):
