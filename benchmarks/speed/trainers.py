@@ -23,6 +23,7 @@ from dreamavoid_gym.learning.imitation import Examples, train_small_encoder, tra
 from dreamavoid_gym.learning.recipe import Recipe
 from dreamavoid_gym.learning.tables import Tables, joined
 from dreamavoid_gym.learning.train_dreamers import train_last_frame_evaluator, train_progress_evaluator
+from dreamavoid_gym.learning.train_pace import train_pace
 from dreamavoid_gym.learning.train_perception import fit_units, train_perception
 from dreamavoid_gym.learning.train_survival import train_dream_and_judges
 from dreamavoid_gym.learning.train_trigger import train_trigger
@@ -50,14 +51,14 @@ class _Stopwatch(Trainer):
             self.take_step(part, model, optimiser, loss, step)
 
         optimiser.param_groups[0]["lr"] = 0.0  # The bare side has no real loss, and would ruin the weights.
-        self.times[part.replace(" ", "_")] = median_ms(range(steps), whole, bare)
+        self.times[f"{self.name} {part}".replace(" ", "_")] = median_ms(range(steps), whole, bare)
         model.eval()
 
 
 def measure() -> dict[str, float]:
     """`ratio` is of all the steps together, with the most episodes."""
     torch.set_num_threads(1)
-    env_id, figures = BUILTIN_TASKS["charger"], {}
+    env_id, figures = BUILTIN_TASKS["charger"], dict[str, float]()
     with closing(Setup(Task("", env_id), "small", shipped_checkpoint(env_id))) as setup, TemporaryDirectory() as home:
         assert setup.checkpoint
         collector = Collector(setup, policy_alone, Path(home), period=6, phases=frozenset([0]))
@@ -73,19 +74,24 @@ def measure() -> dict[str, float]:
 
 
 def _train_everything(watch: _Stopwatch, reader: Reader, paths: list[Path], copies: int) -> None:
+    def of(name: str) -> _Stopwatch:
+        return replace(watch, name=name)
+
     encoder, interface = reader.encoder, reader.encoder.interface
     few = Examples.read(paths, interface)
     examples = Examples.joined([(few.views.numpy(), few.states, few.chunks, few.progress)] * copies)
-    train_small_policy(watch, examples, interface, False, STEPS)
-    train_small_encoder(watch, examples, interface, STEPS)
+    train_small_policy(of("policy"), examples, interface, False, STEPS)
+    train_small_encoder(of("encoder"), examples, interface, STEPS)
     frames, decisions = joined(list(_copies(reader.read(paths), copies)))
-    train_trigger(watch, frames, reader, STEPS)
-    train_progress_evaluator(watch, frames, decisions, encoder, STEPS)
-    train_last_frame_evaluator(watch, frames, decisions, encoder, STEPS)
+    train_trigger(of("trigger"), frames, reader, STEPS)
+    train_progress_evaluator(of("da-abl"), frames, decisions, encoder, STEPS)
+    train_last_frame_evaluator(of("gpc-rank"), frames, decisions, encoder, STEPS)
     evaluator = SurvivalEvaluator(interface, encoder.size, frames.geometry.shape[1], memory=True)
-    fit_units(evaluator, frames, reader, [reader.load(path, False) for path in paths])
-    train_perception(watch, evaluator, frames, STEPS)
-    train_dream_and_judges(watch, evaluator, frames, decisions, STEPS)
+    episodes = [reader.load(path, images=False) for path in paths]
+    fit_units(evaluator, frames, reader, episodes)
+    train_perception(of("dreamavoid"), evaluator, frames, STEPS)
+    train_dream_and_judges(of("dreamavoid"), evaluator, frames, decisions, STEPS)
+    train_pace(of("pace"), interface, episodes * copies, STEPS)
 
 
 def _copies(tables: Tables, count: int) -> Iterator[Tables]:
@@ -99,7 +105,7 @@ def _copies(tables: Tables, count: int) -> Iterator[Tables]:
 
 def _outermost_calls(model: nn.Module, loss: Callable[[], Tensor]) -> list[tuple[nn.Module, list[Tensor]]]:
     """Return the layers with weights that `loss` calls itself, and what it gives them."""
-    calls, running = [], []
+    calls, running = [], list[nn.Module]()
 
     def enter(layer: nn.Module, inputs: Any) -> None:
         if not running:

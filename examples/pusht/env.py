@@ -12,8 +12,8 @@ class PushT(PushTEnv):
 
     def __init__(self) -> None:
         super().__init__(obs_type="pixels")
-        state = gym.spaces.Box(-np.inf, np.inf, (7,))
-        self.observation_space = gym.spaces.Dict(pixels=self.observation_space, state=state)
+        pixels, state = gym.spaces.Box(0, 255, (96, 96, 3), np.uint8), gym.spaces.Box(-np.inf, np.inf, (7,))
+        self.observation_space = gym.spaces.Dict(pixels=pixels, state=state)
 
     def state(self) -> np.ndarray:
         pusher, block = self.agent, self.block
