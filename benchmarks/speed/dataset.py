@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import av
+import av.logging
 import numpy as np
 from torch.utils.data import DataLoader
 
@@ -24,7 +24,7 @@ from dreamavoid_gym.libraries import require_extra
 TURNS = 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")
 VECTORS = ("observation.state", "action")
-CASES = {"small": ((96, 96), 6, 160), "large": ((480, 640), 2, 160)}  # Size, episodes and their length.
+CASES = {"small": ((96, 96), 3, 160), "large": ((480, 640), 2, 160)}  # Size, episodes and their length.
 MEMORY_CASE, MEMORY_EPISODES = ((64, 64), 1, 20), (100, 1000)
 _READ = "import sys; from benchmarks.speed.readers import open_dataset, read_all; read_all(open_dataset(sys.argv[1]))"
 
@@ -45,15 +45,17 @@ def record(root: Path, size: tuple[int, int], episodes: int, length: int) -> Pat
         key: {"dtype": "video", "shape": (*size, 3), "names": ["height", "width", "channels"]} for key in CAMERAS
     }
     features |= {key: {"dtype": "float32", "shape": (14,), "names": None} for key in VECTORS}
-    os.environ["SVT_LOG"] = "1"  # The AV1 encoder then prints errors alone.
-    dataset, rng = _lerobot().create("local/speed", FPS, features, root=root), np.random.default_rng(0)
+    os.environ["SVT_LOG"] = "1"  # The AV1 encoder then prints errors alone, and so does FFmpeg.
+    av.logging.set_libav_level(av.logging.ERROR)
+    # Streaming spares it a PNG file for each frame.
+    dataset = _lerobot().create("local/speed", FPS, features, root, streaming_encoding=True, encoder_drop_on_full=False)
+    rng = np.random.default_rng(0)
     for _ in range(episodes):
         for image in pan(size, length, rng):
             numbers = {key: rng.random(14, np.float32) for key in VECTORS}
             dataset.add_frame(dict.fromkeys(CAMERAS, image) | numbers | {"task": "pan"})
         dataset.save_episode()
     dataset.finalize()
-    av.logging.set_level(None)  # LeRobot leaves FFmpeg's log on.
     return root
 
 

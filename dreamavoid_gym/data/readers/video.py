@@ -75,11 +75,14 @@ class _Player:
 
     def _seek(self, time: float) -> None:
         self._container.seek(round(time / self._tick), stream=self._stream)
-        self._frames = self._decoded()
+        self._frames = _decoded(self._container)
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        for packet in self._container.demux(self._stream):
-            if packet.is_corrupt:  # The file ends inside it. The frames before it are sound.
-                yield from self._stream.codec_context.decode(None)
-                return
-            yield from self._stream.decode(packet)
+
+def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
+    """As a method it would keep its player, and the decoder's buffers, alive until the next garbage collection."""
+    stream = container.streams.video[0]
+    for packet in container.demux(stream):
+        if packet.is_corrupt:  # The file ends inside it. The frames before it are sound.
+            yield from stream.codec_context.decode(None)
+            return
+        yield from stream.decode(packet)
