@@ -45,8 +45,6 @@ def resume() -> dict[str, float]:
         run = Path(scratch)
         for episodes in _growing(run):
             flags = "--env", ENV, "--episodes", str(episodes // len(METHODS)), "--out", scratch
-            (run / "videos").mkdir(exist_ok=True)
-            (run / "videos/.episodes").write_text(str(episodes))  # It was filmed when it finished.
             figures |= _against(f"run_{episodes}", PARSE_RUN, run, "eval", *flags)
     return {"ratio": figures[f"run_{TENFOLD}_ratio"], **figures}
 
@@ -60,6 +58,8 @@ def _growing(run: Path) -> Iterator[int]:
     """Play a few seeds of the plug task, then copy their results to further seeds, and yield each size reached."""
     with closing(Setup(Task(ENV, ENV), "small", shipped_checkpoint(ENV))) as setup:
         played = [json.loads(path.read_bytes()) for path in complete_run([setup], METHODS, range(PLAYED_SEEDS), run, 1)]
+    for path in [path for path in run.glob("episodes/*/*/*") if path.suffix != ".json"]:
+        path.unlink()  # With no actions kept, nothing is filmed. A real run does that once, when it finishes.
     parts = [json.dumps(result).partition(f'"seed": {result["seed"]}') for result in played]
     for first, episodes in ((len(played), USUAL), (USUAL, TENFOLD)):
         for index in range(first, episodes):
