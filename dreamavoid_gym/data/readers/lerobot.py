@@ -76,8 +76,8 @@ def read_lerobot(root: Path, label: str, found: Findings) -> None:
     for entry in meta.entries():
         listed.append(index := entry["episode_index"])
         with found.attempt(where := f"{meta.table(entry)}, episode {index}"):
-            owners, successes = survey(meta.table(entry))
-            own = np.flatnonzero(owners == index) if meta.shares_files else np.arange(len(owners))
+            runs, successes = survey(meta.table(entry))
+            own = runs.get(index if meta.shares_files else None, np.zeros(0, int))
             if len(own) != entry["length"] or not len(own) or own[-1] - own[0] >= len(own):
                 raise DatasetError(f"{where}: has {len(own)} rows, but meta/ says {entry['length']} in one run.")
             flagged = None if successes is None else bool(successes[own].any())
@@ -120,10 +120,15 @@ def _shared_facts(meta: Meta, keys: dict[str, str], found: Findings) -> dict[str
     }
 
 
-def _survey(path: Path, outcome: str | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return each row's episode, and its success flag."""
+def _survey(path: Path, outcome: str | None) -> tuple[dict[int | None, np.ndarray], np.ndarray | None]:
+    """Return each episode's rows, with all of them under None, and each row's success flag."""
     with pq.ParquetFile(path) as file:
-        return read_numbers(file, "episode_index")[:, 0], read_numbers(file, outcome) == 1 if outcome else None
+        owners = read_numbers(file, "episode_index")[:, 0]
+        successes = read_numbers(file, outcome) == 1 if outcome else None
+    order = owners.argsort(kind="stable")
+    episodes, starts = np.unique(owners[order], return_index=True)
+    rows = dict(zip(episodes.tolist(), np.split(order, starts)[1:], strict=True))
+    return rows | {None: np.arange(len(owners))}, successes
 
 
 def _source(meta: Meta, entry: Entry, key: str) -> Clip | str:

@@ -16,7 +16,7 @@ def as_episode(take: Take, interface: Interface, lead: int, period: int, phases:
     """
     recording, labels = take.recording, take.labels
     states, actions, last = take.states, take.actions, recording.length - 1
-    steps = nearest_frames(take, np.append(np.flatnonzero(np.isin(np.arange(last) % period, phases)), last))
+    steps = next_frames(take, np.append(np.flatnonzero(np.isin(np.arange(last) % period, phases)), last))
     starts = steps[steps < last]
     poses = states if states.shape[1] else actions
     return Episode(
@@ -37,7 +37,7 @@ def as_episode(take: Take, interface: Interface, lead: int, period: int, phases:
     )
 
 
-def nearest_frames(take: Take, steps: np.ndarray) -> np.ndarray:
+def next_frames(take: Take, steps: np.ndarray) -> np.ndarray:
     """Return the first step with images at or after each of `steps`, once each."""
     stored = take.recording.frame_steps
     return np.unique(stored[np.minimum(np.searchsorted(stored, steps), len(stored) - 1)])

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.learning.offline.corpus import Take
-from dreamavoid_gym.learning.offline.episodes import nearest_frames
+from dreamavoid_gym.learning.offline.episodes import next_frames
 from dreamavoid_gym.learning.offline.study import Study
 from dreamavoid_gym.learning.tables import Tables
 from dreamavoid_gym.learning.train_perception import perceive
@@ -33,7 +33,7 @@ def judge_trigger(trigger: TriggerModel, study: Study) -> dict[str, float]:
     (frames, decisions), reader = study.for_trigger(takes)
     owners, polls = frames.episode[decisions.frame], []
     for take, first_row in zip(takes, frames.episode.unique(), strict=True):
-        due = nearest_frames(take, np.arange(0, take.recording.length, trigger.interface.replan))
+        due = next_frames(take, np.arange(0, take.recording.length, trigger.interface.replan))
         polled = (owners == first_row) & torch.isin(frames.step[decisions.frame], torch.from_numpy(due))
         polls += poll(trigger, frames, decisions.where(polled))
     threshold = best_threshold(polls, reader.lead)
