@@ -1,52 +1,50 @@
-"""The intervals and tests of the paper's Appendix F, and McNemar's test for paired episodes.
+"""The intervals and tests of the paper's Appendix F, and McNemar's test for paired episodes."""
 
-The tests hold these to statsmodels, which takes longer to import than 100,000 trials take to report.
-"""
-
-import math
 from collections.abc import Iterable
-from statistics import NormalDist
+from functools import lru_cache
+
+import numpy as np
+from scipy.stats import chi2
+from statsmodels.stats.contingency_tables import StratifiedTable, mcnemar
+from statsmodels.stats.proportion import proportion_confint
 
 SMALLEST_P = 1e-300  # Floats run out just below this, and a p-value of 0 would claim certainty.
-_Z = NormalDist().inv_cdf(0.975)
 
 Counts = tuple[int, int]  # Successes, trials.
 
 
+@lru_cache(maxsize=4096)  # Tasks mostly share their counts, and each call into scipy is slow.
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """Return the Wilson 95% interval of a success rate; without trials it is all of [0, 1]."""
     if trials == 0:
         return 0.0, 1.0
-    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
-    half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
+    low, high = proportion_confint(successes, trials, alpha=0.05, method="wilson")
     # Rounding would otherwise leave a rate of 0 or 1 just outside its own interval.
-    return 0.0 if successes == 0 else centre - half, 1.0 if successes == trials else centre + half
-
-
-def excess_successes(strata: Iterable[tuple[Counts, Counts]]) -> tuple[float, float]:
-    """Return the first method's successes less those expected if the two were alike, and that difference's variance.
-
-    A stratum holds two methods' counts on one task. One where all episodes ended alike adds nothing to either.
-    """
-    excess = variance = 0.0
-    for (wins, trials), (other_wins, other_trials) in strata:
-        if trials and other_trials:
-            total, all_wins = trials + other_trials, wins + other_wins
-            excess += (wins * total - trials * all_wins) / total
-            variance += trials * other_trials * all_wins * (total - all_wins) / (total**2 * (total - 1))
-    return excess, variance
+    return 0.0 if successes == 0 else float(low), 1.0 if successes == trials else float(high)
 
 
 def cmh_p(strata: Iterable[tuple[Counts, Counts]]) -> float:
-    """Return the two-sided Cochran-Mantel-Haenszel p-value, without continuity correction."""
-    excess, variance = excess_successes(strata)
-    return max(math.erfc(abs(excess) / math.sqrt(2 * variance)), SMALLEST_P) if variance else 1.0
+    """Return the two-sided Cochran-Mantel-Haenszel p-value, without continuity correction.
+
+    A stratum holds two methods' counts on one task. One where all episodes ended alike says nothing
+    about the methods, and with only such strata p is 1.
+    """
+    tables = tuple(
+        ((wins, trials - wins), (other_wins, other_trials - other_wins))
+        for (wins, trials), (other_wins, other_trials) in strata
+        if trials and other_trials and 0 < wins + other_wins < trials + other_trials
+    )
+    return _stratified_p(tables) if tables else 1.0
 
 
+@lru_cache(maxsize=4096)
+def _stratified_p(tables: tuple[tuple[Counts, Counts], ...]) -> float:
+    test = StratifiedTable(np.array(tables, dtype=float).transpose(1, 2, 0)).test_null_odds(correction=False)
+    # statsmodels' own p-value is 1 - cdf, which is 0 below 1e-16.
+    return max(float(chi2.sf(test.statistic, df=1)), SMALLEST_P)
+
+
+@lru_cache(maxsize=4096)
 def mcnemar_p(rescued: int, broken: int) -> float:
     """Return the exact two-sided McNemar p-value from the two kinds of pair whose outcomes differ."""
-    if abs(rescued - broken) <= 1:
-        return 1.0
-    from scipy.special import betainc  # Counts without seeds never wait for it.
-
-    return max(2 * float(betainc(max(rescued, broken), min(rescued, broken) + 1, 0.5)), SMALLEST_P)
+    return max(float(mcnemar([[0, rescued], [broken, 0]], exact=True).pvalue), SMALLEST_P)

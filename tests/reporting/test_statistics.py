@@ -1,11 +1,8 @@
 import math
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from statsmodels.stats.contingency_tables import StratifiedTable, mcnemar
-from statsmodels.stats.proportion import proportion_confint
 
 from dreamavoid_gym.reporting.statistics import SMALLEST_P, cmh_p, mcnemar_p, wilson_interval
 
@@ -25,15 +22,6 @@ def test_an_interval_holds_its_rate(count):
     successes, trials = count
     low, high = wilson_interval(successes, trials)
     assert 0 <= low <= successes / max(trials, 1) <= high <= 1
-
-
-@given(st.lists(st.tuples(*[st.integers(1, 30) | st.integers(1, 50_000)] * 4), min_size=1, max_size=5))
-def test_all_three_agree_with_statsmodels(tables):
-    a, b, *_ = tables[0]
-    assert wilson_interval(a, a + b) == pytest.approx(proportion_confint(a, a + b, method="wilson"), rel=1e-9)
-    assert mcnemar_p(a, b) == pytest.approx(mcnemar([[0, a], [b, 0]], exact=True).pvalue, rel=1e-8, abs=SMALLEST_P)
-    theirs = StratifiedTable(np.array(tables, float).T.reshape(2, 2, -1)).test_null_odds(correction=False).pvalue
-    assert cmh_p([((a, a + b), (c, c + d)) for a, b, c, d in tables]) == pytest.approx(theirs, abs=1e-9)
 
 
 def test_a_tiny_cmh_p_keeps_its_digits():
