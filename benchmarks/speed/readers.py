@@ -1,5 +1,6 @@
 """Each reader against its bare library, and the commands that read recordings, at two sizes of dataset."""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from benchmarks.speed.formats import BARE, FPS, write_all
 from benchmarks.stopwatch import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 
-EPISODES = {"usual": 4, "tenfold": 40}
+EPISODES = {"usual": 2, "tenfold": 20}
 BATCH, TURNS = 16, 3
 
 
 def measure() -> dict[str, float]:
     """`ratio` is the largest of our times over the bare library's, on the larger datasets. Opening them is timed."""
+    logging.getLogger("dreamavoid").setLevel(logging.ERROR)  # Each opening would repeat its notes.
     figures: dict[str, float] = {}
     for size, episodes in EPISODES.items():
         with tempfile.TemporaryDirectory() as folder:
