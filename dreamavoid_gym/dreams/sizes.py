@@ -16,7 +16,7 @@ class VideoSize:
 
 
 VIDEO_SIZES = {
-    "small": VideoSize(view_size=64, patch=0, width=160, layers=4, student_steps=2),
+    "small": VideoSize(view_size=64, patch=0, width=160, layers=4, student_steps=1),
     "medium": VideoSize(view_size=128, patch=32, width=512, layers=12, student_steps=4),
     "large": VideoSize(view_size=256, patch=32, width=1024, layers=24, student_steps=4),
 }

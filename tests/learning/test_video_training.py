@@ -39,7 +39,8 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def folder(finished, tmp_path, monkeypatch):
-    monkeypatch.setitem(sizes.VIDEO_SIZES, "small", replace(sizes.VIDEO_SIZES["small"], width=32, layers=1))
+    tiny = replace(sizes.VIDEO_SIZES["small"], width=32, layers=1, student_steps=2)  # Several, as in the larger sizes.
+    monkeypatch.setitem(sizes.VIDEO_SIZES, "small", tiny)
     return shutil.copytree(finished, tmp_path / "run")
 
 
