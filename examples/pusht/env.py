@@ -8,6 +8,7 @@ from gym_pusht.envs import PushTEnv
 class PushT(PushTEnv):
     """Shows the picture and the state together, which none of gym-pusht's own observation types does."""
 
+    metadata = PushTEnv.metadata | {"simulated": True}  # Optional: reports may then replay episodes for videos.
     cameras_on = True  # Optional, with `observe`: drawing takes most of a step, and few frames are read.
 
     def __init__(self) -> None:
