@@ -17,6 +17,9 @@ from dreamavoid_gym.networks import Standardiser, ViewsCNN, mlp
 from dreamavoid_gym.storage import Model
 from dreamavoid_gym.trigger.encoders import Encoder
 
+BLANK = 128  # The grey of a frame that cannot be painted.
+_FARTHEST = 4  # Standard deviations, on average. Features beyond that would be painted as noise.
+
 
 class Decoder(Model):
     """Paints frozen features. A dream of geometry first moves the present features."""
@@ -55,7 +58,9 @@ class DecodedWorld:
         known, wanted = np.append(0, dream_offsets(replan, marks)), frame_offsets(replan)[list(frames)]
         blend = torch.tensor(np.array([np.interp(wanted, known, one) for one in np.eye(marks + 1)])).float().T
         codes = self.decoder.codes((blend @ torch.cat([present, future], dim=1)).flatten(0, 1))
-        return by_camera(self.decoder.painter.draw(codes), len(chunks))
+        views = self.decoder.painter.draw(codes)
+        views[(codes.abs().mean(dim=(1, 2)) > _FARTHEST).numpy()] = BLANK
+        return by_camera(views, len(chunks))
 
     def _future(self, images: Sequence[np.ndarray], features: Tensor, states: Tensor, chunks: Tensor) -> Tensor:
         evaluator, decoder = self.evaluator, self.decoder

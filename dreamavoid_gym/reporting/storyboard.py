@@ -14,6 +14,7 @@ from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.evaluation.results import EpisodeResult
 from dreamavoid_gym.evaluation.setup import Setup
 from dreamavoid_gym.evaluation.shortlists import Shortlists, shown
+from dreamavoid_gym.evaluator.decoder import BLANK
 from dreamavoid_gym.methods import PRESETS
 from dreamavoid_gym.observation import Observation, read_observation
 from dreamavoid_gym.reporting.video import Playback, Take
@@ -93,5 +94,9 @@ def _draw(rows: Sequence[Row], heads: list[str], sizes: list[list[int]]) -> byte
         strips = np.concatenate([resized(clip, _VIEW, width) for clip, width in zip(clips, widths, strict=True)], 2)
         for column, strip in enumerate(strips):
             image.paste(Image.fromarray(strip), (_LABEL + cell * column, top))
+            if (strip == BLANK).all():
+                pen.text(
+                    (_LABEL + cell * (column + 0.5), top + _VIEW / 2), "beyond anything recorded", "white", small, "mm"
+                )
     image.save(file := io.BytesIO(), "JPEG", quality=85)
     return file.getvalue()

@@ -36,6 +36,13 @@ def test_shipped_dreams_follow_the_actions(plug_id, approach, world_model):
     assert error < wrong * 0.75
 
 
+def test_the_latent_dream_of_a_wild_chunk_is_blank_and_not_noise(checkpoint, approach):
+    seen, actions, _ = approach
+    calm, wild = dream(checkpoint, seen, np.stack([actions[:24], actions[:24] + 0.5]))["front"]
+    assert (wild[12] == 128).all()
+    assert min(wild[0].std(), calm[12].std()) > 20
+
+
 def test_the_pilot_studys_dreams_span_more_than_a_chunk(plug_id, approach):
     (seen, actions, frames), folder = approach, shipped_checkpoint(plug_id, "video")
     dreamed = dream_through(Checkpoint.load(folder), read_observation(seen), actions)["right_wrist"]
