@@ -88,7 +88,7 @@ def _check_filmable(setup: Setup, _: None) -> None:
 
 def _check_simulated(setup: Setup, render_mode: str | None) -> None:
     """Look only at the environment's class: making one, let alone replaying it, could move a real robot."""
-    module, name = setup.task.env_id.rpartition(":")[::2]
+    module, name = setup.task.env_id.partition("?")[0].rpartition(":")[::2]
     if module:
         search_working_folder()
         import_module(module)

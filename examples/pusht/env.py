@@ -11,8 +11,8 @@ class PushT(PushTEnv):
     metadata = PushTEnv.metadata | {"simulated": True}  # Optional: reports may then replay episodes for videos.
     cameras_on = True  # Optional, with `observe`: drawing takes most of a step, and few frames are read.
 
-    def __init__(self) -> None:
-        super().__init__(obs_type="pixels")
+    def __init__(self, render_mode: str = "rgb_array") -> None:
+        super().__init__(obs_type="pixels", render_mode=render_mode)
         pixels, state = gym.spaces.Box(0, 255, (96, 96, 3), np.uint8), gym.spaces.Box(-np.inf, np.inf, (7,))
         self.observation_space = gym.spaces.Dict(pixels=pixels, state=state)
 

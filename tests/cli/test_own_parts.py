@@ -50,3 +50,11 @@ def test_the_first_crash_is_shown(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("LANDING_CRASHES", "0 1")
     evaluate([LANDING], ["base"], range(2), tmp_path)
     assert capsys.readouterr().err.count("RuntimeError: the simulator fell over") == 1
+
+
+def test_options_do_not_keep_a_simulator_from_being_filmed(plug_id):
+    from dreamavoid_gym.reporting.filming import _check_filmable
+
+    _check_filmable(Setup(Task("plug", f"{plug_id}?max_episode_steps=3"), "small", None), None)
+    with pytest.raises(DreamAvoidError, match="no rgb_array render mode"):
+        _check_filmable(Setup(Task("landing", f"{toys.LANDING}?size=16"), "small", None), None)
