@@ -35,7 +35,7 @@ def record(episodes: int) -> tuple[Tensor, Tensor]:
     return torch.tensor(np.array(inputs)), torch.tensor(np.array(chunks), dtype=torch.float32)
 
 
-def main(out: Path = Path("runs/pusht/flow.safetensors"), episodes: int = 400, steps: int = 8000) -> None:
+def main(out: Path = Path("runs/pusht/flow.safetensors"), episodes: int = 600, steps: int = 15_000) -> None:
     """Record the scripted pusher, and fit the flow policy to it."""
     inputs, chunks = record(episodes)
     torch.manual_seed(0)
