@@ -25,7 +25,7 @@ def measure() -> dict[str, float]:
     policy: Any = load_policy("small", shipped_checkpoint(task))
     with gym.make(task) as env:
         scenes = [env.reset(seed=seed)[0] for seed in range(SCENES)]
-    rng, figures = np.random.default_rng(0), {}
+    rng, figures = np.random.default_rng(0), dict[str, float]()
 
     def passes(x: torch.Tensor, seen: Any) -> None:
         context = policy.encode(seen)

@@ -41,6 +41,6 @@ def _microseconds(policy: DreamAvoidWrapper, env: Any, seeds: range) -> list[flo
                 whole = time.perf_counter() - started
                 if np.any(terminated):
                     break
-                if step % policy.replan:
+                if step % (policy.replan or 1):
                     rows.append((whole - inner[-1], inner[-1]))
     return (1e6 * np.median(rows, axis=0)).tolist()
