@@ -2,12 +2,13 @@ import io
 import shutil
 from contextlib import closing
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from filmed import report_run
 from PIL import Image
 
-from dreamavoid_gym import Checkpoint, DreamAvoidError, dream, shipped_checkpoint
+from dreamavoid_gym import BUILTIN_TASKS, Checkpoint, DreamAvoidError, dream, shipped_checkpoint
 from dreamavoid_gym.evaluation.episode import play
 from dreamavoid_gym.evaluation.runner import evaluate
 from dreamavoid_gym.evaluation.setup import Setup, Task
@@ -34,6 +35,14 @@ def test_shipped_dreams_follow_the_actions(plug_id, approach, world_model):
     error, wrong, repeated = (np.abs(guess - frames[6])[moving].mean() for guess in (moved, still, frames[0]))
     assert error < repeated / 2
     assert error < wrong * 0.75
+
+
+@pytest.mark.parametrize("env_id", BUILTIN_TASKS.values())
+def test_every_shipped_decoder_paints_its_task(env_id):
+    with gym.make(env_id) as env:
+        seen = read_observation(env.reset(seed=0)[0])
+    dreams = dream(shipped_checkpoint(env_id), seen, np.tile(seen.state, (1, 24, 1)))
+    assert max(np.abs(dreams[name][0, 0] - image.astype(int)).mean() for name, image in seen.cameras.items()) < 10
 
 
 def test_the_latent_dream_of_a_wild_chunk_is_blank_and_not_noise(checkpoint, approach):
