@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from PIL import Image
 
 from dreamavoid_gym.data.dataset import Recording
 
 _COMPRESSION_LEVELS = 6  # Of 255: the mean by which a lossy copy of an image may differ.
+_PATCH, _PATCH_LEVELS = 4, 32  # The same for any square of this side: a small object hardly moves the whole mean.
 
 
 def fingerprint(states: np.ndarray, actions: np.ndarray) -> str:
@@ -51,4 +53,9 @@ def _alike(one: Recording, other: Recording) -> bool:
     shared = np.intersect1d(one.frame_steps, other.frame_steps)
     ends = [*shared[:1], *shared[-1:]]
     ours, theirs = one.frames(ends), other.frames(ends)
-    return bool(ends) and all(abs(ours[name].astype(int) - theirs[name]).mean() < _COMPRESSION_LEVELS for name in ours)
+    return bool(ends) and all(all(map(_same_scene, ours[name], theirs[name])) for name in ours)
+
+
+def _same_scene(one: np.ndarray, other: np.ndarray) -> bool:
+    ours, theirs = (np.asarray(Image.fromarray(image).reduce(_PATCH), int) for image in (one, other))
+    return abs(one.astype(int) - other).mean() < _COMPRESSION_LEVELS and abs(ours - theirs).max() < _PATCH_LEVELS

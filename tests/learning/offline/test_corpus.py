@@ -70,3 +70,12 @@ def test_a_chunk_goes_on_past_the_end_at_the_same_speed(absolute, expected):
 def test_a_contact_rests_where_the_motion_is_slowest_or_where_the_episode_ends():
     poses = np.cumsum(np.where(np.arange(40) == 13, 0.1, 1.0))[:, None]
     assert rests(np.array([10, 33, np.inf]), poses, lead=10).tolist() == [12, 39, np.inf]
+
+
+def test_the_same_motion_beside_another_small_object_is_no_copy(few):
+    episode = Episode.load(next(few.glob("*.npz")))
+    moved = episode.images["top"].copy()
+    moved[:, 10:14, 10:14] ^= 128
+    replace(episode, images={"top": moved}).save(few / "z.npz")
+    corpus = Corpus.open(Recordings((str(few),)), Recipe(), seed=0)
+    assert len(corpus.training + corpus.held_out) == 11
