@@ -40,10 +40,10 @@ class Shelf:
         if not len(self.steps.get(take, ())):
             return False
         path, size = self.path(take), len(self.steps[take]) * self._row_bytes
-        if not (path.is_file() and path.stat().st_size == size + _CHECKSUM_BYTES):
+        if not (path.is_file() and path.stat().st_size in (size, size + _CHECKSUM_BYTES)):
             return True
         content = memoryview(path.read_bytes())
-        return _checksum(content[:size]) != content[size:]
+        return len(content) > size and _checksum(content[:size]) != content[size:]  # Earlier releases wrote none.
 
     def column(self, takes: Sequence[Take]) -> LazyColumn:
         paths, starts = list(map(self.path, takes)), np.cumsum([0, *(len(self.steps[take]) for take in takes)])

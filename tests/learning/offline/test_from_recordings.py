@@ -97,6 +97,8 @@ def test_an_interrupted_run_encodes_nothing_twice_and_ends_with_the_same_weights
 def test_changed_images_or_labels_are_neither_resumed_nor_served_from_the_cache(few, tmp_path):
     out = tmp_path / "out"
     train(few, out)
+    for path in cached(out):  # As earlier releases wrote them, with no checksum.
+        path.write_bytes(path.read_bytes()[:-4])
     features, views = cached(out, "features"), cached(out, "views")
 
     Store(tmp_path / "labels", open_dataset(few)).write("onsets", 0, Entry(Times.before(np.array([5.0]), 2, "me"), {}))
