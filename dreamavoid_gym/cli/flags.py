@@ -36,9 +36,12 @@ class RunFlags(WorkerFlags):
         return named_methods(self.methods)
 
     def default_home(self, name: str) -> Path:
+        from dreamavoid_gym.evaluation.names import MAX_FILE_NAME, file_name
         from dreamavoid_gym.evaluation.setup import policy_name
 
-        return Path("runs", folder_name(name), folder_name(policy_name(self.policy))[-100:])
+        task = folder_name(name)
+        task = task if len(task.encode()) <= MAX_FILE_NAME else file_name(task)
+        return Path("runs", task, folder_name(policy_name(self.policy))[-100:])
 
     def training_folder(self, setup: "Setup", home: Path) -> Path:
         """Return where a task's checkpoint is learned. Without --out, each policy behind one name gets its own."""

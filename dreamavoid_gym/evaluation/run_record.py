@@ -1,7 +1,9 @@
 """`run.json`: all that decides a run's scores, which a resume must match, and the software that took part."""
 
+import inspect
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ def wrapped(setup: Setup, method: str, **options: Any) -> DreamAvoidWrapper:
     keywords = imported(method) if is_own(method) else {"method": method}
     if not isinstance(keywords, Mapping):
         raise DreamAvoidError(f'{method} must be a dict of the wrapper\'s keywords, such as {{"selector": function}}.')
+    if keywords.keys() & {"policy", "checkpoint"}:
+        raise DreamAvoidError(f"{method} cannot name a policy or checkpoint: methods share --policy and --checkpoint.")
     policy = DreamAvoidWrapper(setup.policy, setup.checkpoint, **{**keywords, **options})
     if not (setup.checkpoint or setup.policy.replan):
         policy.replan = setup.task.replan or policy.replan
@@ -42,9 +46,8 @@ def task_settings(setup: Setup, methods: Sequence[str], seed: int, workers: Work
     checkpoint = digest(checkpoint_files(setup.checkpoint_folder)) if setup.checkpoint_folder else None
     # A checkpoint changes `base` only through `replan`, so methods that need one can be added to a run that had none.
     entry |= {f"checkpoint of {method}": checkpoint for method in methods if method != "base"}
-    entry |= {
-        f"module of {method}": workers.require(_module_digest, setup, method) for method in filter(is_own, methods)
-    }
+    for method in filter(is_own, methods):
+        entry |= workers.require(_own_entry, setup, method)
     return entry | ({"checkpoint": checkpoint} if checkpoint else {})
 
 
@@ -64,9 +67,17 @@ def claim_run(
         write_record(path, record | {"software": [*record["software"], software]})
 
 
-def _module_digest(setup: Setup, method: str) -> str | None:
-    imported(method)
-    return policy_digest(method)
+def _own_entry(setup: Setup, method: str) -> dict[str, Any]:
+    """The dict's module may import its parts, so they are recorded too."""
+    keywords = {name: _version(value) for name, value in imported(method).items()}
+    return {f"module of {method}": policy_digest(method), f"keywords of {method}": keywords}
+
+
+def _version(value: Any) -> str | None:
+    if not callable(value):
+        return repr(value)
+    file = getattr(inspect.getmodule(value.func if isinstance(value, partial) else value), "__file__", None)
+    return digest([Path(file)]) if file and Path(file).is_file() else None
 
 
 def _try_methods(setup: Setup, methods: Sequence[str]) -> tuple[int | None, dict[str, Any] | None]:

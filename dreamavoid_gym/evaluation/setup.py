@@ -32,7 +32,8 @@ class Task:
         search_working_folder()
         load_triton_first()  # A user's environment may start Mesa on its own.
         name, _, query = self.env_id.partition("?")
-        options = {key: _literal(value) for key, value in parse_qsl(query, keep_blank_values=True)}
+        pairs = parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)  # 1e+3 holds no space.
+        options = {key: _literal(value) for key, value in pairs}
         try:
             return gym.make(name, **{"disable_env_checker": True, **self.env_kwargs, **options, **kwargs})
         except (TypeError, ValueError) as error:
@@ -50,12 +51,14 @@ def _literal(text: str) -> Any:
     """Read numbers, lists, None and booleans as Python does, true and false too. Anything else is text."""
     try:
         return ast.literal_eval(text.title() if text in ("true", "false") else text)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, TypeError, ValueError):
         return text
 
 
 def policy_name(spec: str) -> str:
     """Return the SPEC as a run records it. A timeout changes no result, so a stalled run may resume with another."""
+    if spec.startswith("python:"):  # What a factory does with its timeout is not known.
+        return spec
     address, _, query = spec.partition("?")
     options = "&".join(option for option in query.split("&") if not option.startswith("timeout="))
     return f"{address}?{options}" if options else address
