@@ -12,17 +12,21 @@ import toys
 from safetensors.torch import load_file
 
 from dreamavoid_gym import Checkpoint, DreamAvoidError, DreamAvoidWrapper, dream
+from dreamavoid_gym.checkpoint import MODEL_KINDS
 from dreamavoid_gym.cli.main import main
 from dreamavoid_gym.dreams import sizes
 from dreamavoid_gym.dreams.dreamdojo.server import DreamServer
 from dreamavoid_gym.evaluation.checkpoint_files import checkpoint_files
 from dreamavoid_gym.evaluation.fingerprint import digest
 from dreamavoid_gym.evaluation.setup import Task
+from dreamavoid_gym.evaluator.pace import PaceEvaluator
 from dreamavoid_gym.learning import fit
 from dreamavoid_gym.learning.offline.options import Recordings
 from dreamavoid_gym.learning.offline_pipeline import train_from_recordings
 from dreamavoid_gym.learning.pipeline import train
 from dreamavoid_gym.learning.recipe import Recipe
+from dreamavoid_gym.learning.tuning import THROUGHOUT
+from dreamavoid_gym.storage import read_models, write_models
 
 STEPS = {
     f"{name}_steps": 2 for name in ("encoder", "trigger", "evaluator", "perception", "codec", "teacher", "student")
@@ -141,3 +145,12 @@ def test_two_processes_train_one_video_model_on_different_batches(finished, tmp_
     main([*command, f"--out={tmp_path / 'one'}"])
     one, two = (load_file(tmp_path / name / "video/checkpoint/world.safetensors") for name in ("one", "two"))
     assert 0 < (one["teacher.noisy.weight"] - two["teacher.noisy.weight"]).abs().max() < 0.05
+
+
+def test_where_pace_took_over_video_builds_on_the_last_round(folder):
+    models, manifest = read_models(folder / "checkpoint", MODEL_KINDS)
+    paced = models | {"dreamavoid": PaceEvaluator(models["trigger"].interface)}
+    write_models(folder / "checkpoint", paced, settings=manifest["settings"] | THROUGHOUT)
+    video = Checkpoint.load(train(TASK, PILOT, folder, VIDEO))
+    assert video.evaluators["dreamavoid"].world
+    assert video.settings.window_steps == manifest["settings"]["window_steps"]

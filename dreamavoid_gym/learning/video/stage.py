@@ -74,8 +74,9 @@ def _train(shop: Workshop, latent: Checkpoint, metadata: Mapping) -> None:
     shown = [path for path in shown if Episode.load(path, images=False).success][: recipe.demonstrations]
     if not (shown and first):
         raise DreamAvoidError(f"Video dreams are learned from the episodes in {folder}, but they are gone.")
-    if isinstance(latent.evaluators["dreamavoid"], PaceEvaluator):
-        raise DreamAvoidError(f"{latent.folder} is ready, but judges by the state alone, so it cannot dream in video.")
+    if isinstance(latent.evaluators["dreamavoid"], PaceEvaluator):  # It has no perception to build on.
+        last = Checkpoint.load(folder / "rounds" / str(recipe.round_totals()[-1]))
+        latent = replace(latent, evaluators=latent.evaluators | last.evaluators, settings=last.settings)
     if not isinstance(latent.evaluators["dreamavoid"], SurvivalEvaluator):
         raise DreamAvoidError(f"{latent.folder} was trained by release 0.1.0. Train into another --out.")
     reader = reader_for(latent.encoder, recipe, metadata, shown)
