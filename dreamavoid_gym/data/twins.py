@@ -10,8 +10,8 @@ from PIL import Image
 
 from dreamavoid_gym.data.dataset import Recording
 
-_COMPRESSION_LEVELS = 6  # Of 255: the mean by which a lossy copy of an image may differ.
-_PATCH, _PATCH_LEVELS = 4, 32  # The same for any square of this side: a small object hardly moves the whole mean.
+_PATCH = 4  # Images are compared by the means of squares of this side, which compression hardly changes.
+_MEAN_LEVELS, _MOST_LEVELS = 6, 32  # Of 255. A small object hardly moves the mean, so the worst square counts too.
 
 
 def fingerprint(states: np.ndarray, actions: np.ndarray) -> str:
@@ -58,4 +58,5 @@ def _alike(one: Recording, other: Recording) -> bool:
 
 def _same_scene(one: np.ndarray, other: np.ndarray) -> bool:
     ours, theirs = (np.asarray(Image.fromarray(image).reduce(_PATCH), int) for image in (one, other))
-    return abs(one.astype(int) - other).mean() < _COMPRESSION_LEVELS and abs(ours - theirs).max() < _PATCH_LEVELS
+    gaps = abs(ours - theirs)
+    return gaps.mean() < _MEAN_LEVELS and gaps.max() < _MOST_LEVELS

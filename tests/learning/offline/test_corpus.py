@@ -27,8 +27,9 @@ def test_whole_episodes_of_both_outcomes_are_held_out(few):
     assert 0 < len(successes(corpus.held_out)) < len(corpus.held_out) < len(corpus.training)
 
 
-def test_episodes_given_again_in_another_format_count_once(few, tmp_path, capsys):
-    exported = export_lerobot(open_dataset(few), tmp_path / "lerobot", lossless=True)
+@pytest.mark.parametrize("lossless", [True, False])
+def test_episodes_given_again_in_another_format_count_once(lossless, few, tmp_path, capsys):
+    exported = export_lerobot(open_dataset(few), tmp_path / "lerobot", lossless=lossless)
     once, twice = (Corpus.open(Recordings(data), Recipe(), seed=0) for data in [(few,), (few, exported)])
     assert once.identity() == twice.identity()
     assert "10 episodes are copies of others" in capsys.readouterr().err
