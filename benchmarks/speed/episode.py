@@ -29,11 +29,13 @@ def measure() -> dict[str, float]:
     policy.config.chunk_size = policy.config.n_action_steps = REPLAN
     checkpoint = full_size.checkpoint(REPLAN)
     trigger = _Scripted(checkpoint.interface, **checkpoint.trigger.config | {"stages": len(ONSETS)}).eval()
+    adapter = adapt(policy, processors=processors)
     # No chunk is ever safe enough, so every redraw is used.
-    wrapped = DreamAvoidWrapper(
-        adapt(policy, processors=processors), replace(checkpoint, trigger=trigger), window_steps=1, safe_score=2
-    )
-    full_size.ordinary_call(policy, processors, full_size.observation(FRAMES))  # A warm-up.
+    wrapped = DreamAvoidWrapper(adapter, replace(checkpoint, trigger=trigger), window_steps=1, safe_score=2)
+
+    warm_up = full_size.observation(FRAMES)  # A GPU loads each kernel on its first use.
+    full_size.ordinary_call(policy, processors, warm_up)
+    DreamAvoidWrapper(adapter, checkpoint, threshold=0, safe_score=2).infer(warm_up)
 
     wrapped.reset(seed=0)
     bare, ours, decisions = 0.0, 0.0, []

@@ -9,7 +9,7 @@ from benchmarks.speed import full_size
 from benchmarks.stopwatch import median_ms
 from dreamavoid_gym import DreamAvoidError, DreamAvoidWrapper, adapt
 
-REPEATS = 3
+REPEATS = 21 if torch.cuda.is_available() else 3
 
 
 @torch.no_grad()
