@@ -19,7 +19,7 @@ TOY_SIZES = {
     "pusht.imitate": "pusht.imitate --episodes 4 --steps 100",
     "ENV=examples.pusht.env:PushT-v0": "ENV=lenient_pusht:Lenient-v0",
     "--explorations 500": f"--explorations 10 --demonstrations 2 --rollouts 10 --verdicts 1 {' '.join(STEPS)}",
-    "--validations 40": "--validations 2",
+    "--rounds 1": "--rounds 1 --validations 2",
     "--episodes 200": "--episodes 2",
 }
 
