@@ -54,5 +54,5 @@ class Limits:
 
     def _refuse(self, wrong: np.ndarray, values: np.ndarray, source: str, why: str) -> None:
         if wrong.any():
-            arm, index = np.argwhere(wrong)[0]
+            arm, index = np.argwhere(wrong)[0].tolist()
             raise Hold(f"{source} the {self._sides[arm]} arm's {describe_value(index, values[arm, index])}, {why}")

@@ -89,7 +89,7 @@ def pixel_errors(world: WorldModel, checkpoint: Checkpoint, cases: Sequence[Bran
 
     `shuffled` dreams another decision's motion instead, and `swapped` another candidate's from the same state.
     """
-    totals, others = np.zeros(4), np.random.default_rng(0).permutation(len(cases))
+    totals, others = np.zeros(4), np.random.default_rng(0).permutation(len(cases)).tolist()
     for case, other in zip(cases, (cases[row] for row in others), strict=True):
         seen, films = case.observation, case.films.astype(np.float32)
         borrowed = other.chunks[FILMED] + (seen.state - other.observation.state) * checkpoint.interface.absolute_actions

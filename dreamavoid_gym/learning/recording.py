@@ -53,7 +53,7 @@ def record(
             seen = read_observation(env.unwrapped.observe())
         if moment.step == 0 or moment.last or keeps_images(moment.step) or actor.reads_next_images:
             frames[moment.step] = {name: image.copy() for name, image in seen.cameras.items()}
-    if not (np.isfinite(states).all() and np.isfinite(actions).all()):
+    if not (np.isfinite(np.array(states)).all() and np.isfinite(np.array(actions)).all()):
         raise DreamAvoidError(f"The episode with seed {seed} has a state or action that is not finite.")
     labels: dict[str, Any] = step_labels(infos, moment.success, moment.terminated)
     labels |= actor.findings(list(plans)) if isinstance(actor, Explorer) else {}

@@ -30,7 +30,7 @@ class Study:
         """Take `shots` examples, failures and successes in turn, and then up to `episodes` others at random."""
         if episodes < 1 or shots < 0 or seed < 0:
             raise DreamAvoidError("--episodes must be at least 1, and --shots and --seed at least 0.")
-        shuffled = [cases[at] for at in np.random.default_rng(seed).permutation(len(cases))]
+        shuffled = [cases[at] for at in np.random.default_rng(seed).permutation(len(cases)).tolist()]
         failures, successes = ([case for case in shuffled if case.fails == fails] for fails in (True, False))
         if min(len(failures), len(successes)) <= (shots + 1) // 2:
             raise DreamAvoidError(

@@ -16,7 +16,8 @@ def as_episode(take: Take, interface: Interface, lead: int, period: int, phases:
     """
     recording, labels = take.recording, take.labels
     states, actions, last = take.states, take.actions, recording.length - 1
-    steps = next_frames(take, np.append(np.flatnonzero(np.isin(np.arange(last) % period, phases)), last))
+    in_phase = np.isin(np.arange(last) % period, phases)
+    steps = next_frames(take, np.append(np.flatnonzero(in_phase), last))
     starts = steps[steps < last]
     poses = states if states.shape[1] else actions
     return Episode(
@@ -40,7 +41,8 @@ def as_episode(take: Take, interface: Interface, lead: int, period: int, phases:
 def next_frames(take: Take, steps: np.ndarray) -> np.ndarray:
     """Return the first step with images at or after each of `steps`, once each."""
     stored = take.recording.frame_steps
-    return np.unique(stored[np.minimum(np.searchsorted(stored, steps), len(stored) - 1)])
+    places = np.searchsorted(stored, steps)
+    return np.unique(stored[np.minimum(places, len(stored) - 1)])
 
 
 def continued(actions: np.ndarray, interface: Interface) -> np.ndarray:
