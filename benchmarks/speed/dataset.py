@@ -20,6 +20,7 @@ from benchmarks.stopwatch import median_ms
 from dreamavoid_gym.data.dataset import Dataset, open_dataset
 from dreamavoid_gym.data.export import export_lerobot
 from dreamavoid_gym.libraries import require_extra
+from dreamavoid_gym.policies.lerobot import PYTHONS
 
 TURNS = 3
 CAMERAS = ("observation.images.front", "observation.images.wrist")
@@ -118,4 +119,4 @@ def _drain(loader: DataLoader) -> int:
 
 
 def _lerobot() -> Any:
-    return require_extra("lerobot.datasets.lerobot_dataset", "lerobot", "LeRobot needs Python 3.12.").LeRobotDataset
+    return require_extra("lerobot.datasets.lerobot_dataset", "lerobot", PYTHONS).LeRobotDataset

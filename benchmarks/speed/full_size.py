@@ -12,6 +12,7 @@ from dreamavoid_gym import Checkpoint
 from dreamavoid_gym.evaluator.survival import SurvivalEvaluator
 from dreamavoid_gym.interface import Interface
 from dreamavoid_gym.libraries import require_extra
+from dreamavoid_gym.policies.lerobot import PYTHONS
 from dreamavoid_gym.settings import Settings
 from dreamavoid_gym.trigger.encoders import DinoEncoder
 from dreamavoid_gym.trigger.model import TriggerModel
@@ -29,7 +30,7 @@ def observation(seed: int) -> dict[str, Any]:
 
 def pi05() -> tuple[Any, tuple[Any, Any]]:
     """Return the policy, in the mix of bfloat16 and float32 that LeRobot runs it in, and its processors."""
-    factory = require_extra("lerobot.policies.factory", "lerobot", "LeRobot needs Python 3.12.")
+    factory = require_extra("lerobot.policies.factory", "lerobot", PYTHONS)
     from lerobot.configs.types import FeatureType, PolicyFeature
     from transformers.initialization import no_init_weights
 

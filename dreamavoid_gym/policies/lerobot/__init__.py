@@ -1,6 +1,7 @@
 """LeRobot's π0.5, π0, SmolVLA, GR00T and Diffusion Policy, as objects or by hub or folder name."""
 
 import io
+import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from types import ModuleType
@@ -18,6 +19,7 @@ from dreamavoid_gym.policies.placement import device_named, dtype_named
 from dreamavoid_gym.proposer.protocol import Policy
 
 SUPPORTED = "==0.7.*"
+PYTHONS = "LeRobot needs Python 3.12 or 3.13."
 ADAPTERS: dict[str, Any] = {"pi05": Pi05, "pi0": Pi0, "smolvla": SmolVLA, "groot": Groot, "diffusion": Diffusion}
 
 
@@ -77,11 +79,12 @@ def load_lerobot(
     except DreamAvoidError:
         raise
     except Exception as error:  # The hub, draccus, safetensors and torch each have their own kinds.
-        raise DreamAvoidError(f"Cannot load the LeRobot policy {name!r}: {error}") from error
+        hint = f". {PYTHONS}" if sys.version_info >= (3, 14) else ""  # It installs there, but cannot parse a config.
+        raise DreamAvoidError(f"Cannot load the LeRobot policy {name!r}: {error}{hint}") from error
 
 
 def _factory() -> ModuleType:
-    require_extra("lerobot", "lerobot", "LeRobot needs Python 3.12 or later.")
+    require_extra("lerobot", "lerobot", PYTHONS)
     check_version("lerobot", SUPPORTED)
     return require_extra("lerobot.policies.factory", "lerobot")
 
