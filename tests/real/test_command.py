@@ -123,8 +123,9 @@ def test_a_voided_trial_does_not_show_the_method_that_is_played_again(
 
 @pytest.mark.real
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_being_told_to_end_holds_the_arms_and_notes_the_trial(by_hand, tmp_path, typist, monkeypatch, number):
-    worlds = []
+def test_being_told_to_end_holds_the_arms_and_notes_the_trial(by_hand, tmp_path, typist, monkeypatch, request, number):
+    inherited, worlds = signal.signal(number, signal.SIG_DFL), []  # Under nohup, SIGHUP is ignored.
+    request.addfinalizer(lambda: signal.signal(number, inherited))
 
     def step(env, action, step=EmulatedEnv.step):
         worlds.append(env.world)
